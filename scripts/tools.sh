@@ -1,0 +1,136 @@
+#!/usr/bin/env bash
+# Installs what the tests need into target/tools. It needs no root, and installs nothing anywhere else.
+#
+#   scripts/tools.sh         everything
+#   scripts/tools.sh grok    only the Grok CLI
+#
+# The tests run with a cleared environment, and find their programs here:
+#   grok/grok                the real Grok CLI
+#   bin/                     links to every other program
+#   venv/                    Python with its packages
+#   node/node_modules/       npm packages
+set -euo pipefail
+
+GROK_VERSION=1.0.41
+
+cd "$(dirname "$0")/.."
+mkdir -p target/tools
+tools=$(cd target/tools && pwd -P)
+
+fail() {
+  printf 'tools.sh: %s\n' "$@" >&2
+  exit 1
+}
+
+# require PROGRAM APT_PACKAGES BREW_PACKAGE
+require() {
+  command -v "$1" >/dev/null ||
+    fail "$1 is needed and was not found" "Debian, Ubuntu: sudo apt-get install $2" "macOS: brew install $3"
+}
+
+# Runs a command unless it has already succeeded with the same arguments. Its output is shown only if it fails.
+once() {
+  local stamp
+  stamp="$tools/done/$(cksum <<<"$tools $*" | tr ' ' -)"
+  [[ -e $stamp ]] && return
+  echo "tools.sh: $*" >&2
+  mkdir -p "$tools/done" "$tools/bin"
+  # Not an `if`, inside which errexit would be off.
+  trap 'cat "$tools/last.log" >&3' EXIT
+  "$@" >"$tools/last.log" 2>&1
+  trap - EXIT
+  touch "$stamp"
+}
+
+link() {
+  [[ $1 == "$tools"/bin/* ]] || ln -sf "$1" "$tools/bin/"
+}
+
+require_node() {
+  require node nodejs node
+  require npm npm node
+  node -e 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' ||
+    fail "Node.js 20 or later is needed, and this is $(node --version)" "Get it from https://nodejs.org"
+}
+
+# The package's own install script would write to ~/.grok, so the binary is unpacked here instead.
+install_grok() {
+  require_node
+  npm install --prefix "$tools/grok" --ignore-scripts --no-audit --no-fund "@xai-official/grok@$1"
+  node -e 'process.stdout.write(require("zlib").brotliDecompressSync(require("fs").readFileSync(process.argv[1])))' \
+    "$tools"/grok/node_modules/@xai-official/grok-*/bin/grok.br >"$tools/grok/grok.new"
+  chmod +x "$tools/grok/grok.new"
+  mv "$tools/grok/grok.new" "$tools/grok/grok"
+  rm -rf "$tools"/grok/{node_modules,package.json,package-lock.json}
+}
+
+link_base_programs() {
+  require git git git
+  require make make make
+  require cc build-essential gcc
+  require_node
+  local program node_folder
+  for program in git make cc bash; do
+    link "$(command -v "$program")"
+  done
+  # A version manager's shim needs the real home folder; the program behind it does not.
+  node_folder=$(dirname "$(node -p process.execPath)")
+  for program in node npm npx; do
+    link "$(PATH="$node_folder:$PATH" command -v "$program")"
+  done
+}
+
+install_python_packages() {
+  require python3 "python3 python3-venv" python
+  python3 -m venv "$tools/venv" || fail "Python cannot make a virtual environment" "sudo apt-get install python3-venv"
+  "$tools/venv/bin/python" -m pip install "$@"
+}
+
+install_node_packages() {
+  npm install --prefix "$tools/node" --ignore-scripts --no-audit --no-fund --save-exact "$@"
+}
+
+# Downloads a Debian package and its missing dependencies with private lists, and unpacks them without installing.
+unpack_apt_package() {
+  local apt=(apt-get -o "Dir::State::Lists=$tools/apt/lists" -o "Dir::Cache=$tools/apt/cache"
+    -o "Dir::Cache::Archives=$tools/apt/debs" -o Debug::NoLocking=1) deb
+  mkdir -p "$tools"/apt/{lists/partial,cache,debs/partial}
+  "${apt[@]}" update
+  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$1"
+  for deb in "$tools"/apt/debs/*.deb; do
+    dpkg-deb --extract "$deb" "$tools/apt/root"
+    rm "$deb"
+  done
+}
+
+# install_program PROGRAM CONDA_PACKAGE APT_PACKAGE BREW_PACKAGE: the machine's own if it has one.
+install_program() {
+  if command -v "$1" >/dev/null; then
+    link "$(command -v "$1")"
+  elif command -v micromamba >/dev/null; then
+    micromamba create --yes --root-prefix "$tools/conda" --prefix "$tools/conda/envs/$1" --channel conda-forge "$2"
+    link "$tools/conda/envs/$1/bin/$1"
+  elif command -v apt-get >/dev/null; then
+    unpack_apt_package "$3"
+    link "$tools/apt/root/usr/bin/$1"
+  else
+    require "$1" "$3" "$4"
+  fi
+}
+
+# Keeps the real stderr at hand while a step's output goes to the log.
+exec 3>&2
+once install_grok "$GROK_VERSION"
+[[ ${1:-} == grok ]] && exit
+
+once link_base_programs
+once install_python_packages pytest setuptools wheel uv
+once install_node_packages pnpm@10.34.9 jest@30.5.2 vitest@4.1.12 @modelcontextprotocol/sdk@1.32.3
+once link "$tools/node/node_modules/.bin/pnpm"
+once install_program git-lfs git-lfs git-lfs git-lfs
+once install_program go go-nocgo golang-go go
+once install_program sccache sccache sccache sccache
+once install_program shellcheck shellcheck shellcheck shellcheck
+if [[ $OSTYPE == linux* ]]; then
+  once install_program bwrap bubblewrap bubblewrap bubblewrap
+fi
