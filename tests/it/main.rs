@@ -1,0 +1,7 @@
+//! End-to-end tests: the real binary, real git and the real Grok CLI, against a scripted model.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod scripted_model;
