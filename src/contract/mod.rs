@@ -1,0 +1,25 @@
+//! The types that hosts, files and every other module agree on. `schemas/` is generated from them.
+
+mod evidence;
+mod id;
+pub mod json;
+pub mod limits;
+mod named;
+mod path;
+mod project;
+mod reason;
+mod receipt;
+mod refusal;
+mod scope;
+mod task;
+
+pub use evidence::{WorkerEnd, Written};
+pub use id::JobId;
+pub(crate) use named::named_enum;
+pub use path::RepoPath;
+pub use project::{PROJECT_FILE, Preset, ProjectFile};
+pub use reason::{Reason, ReasonCode, Warning, WarningCode};
+pub use receipt::{Outcome, Part, Phase, Receipt, Status, TestRow, Usage};
+pub use refusal::{Refusal, RefusalCode};
+pub use scope::{PathPattern, Scope};
+pub use task::{Effort, JobKind, Task};

@@ -1,0 +1,102 @@
+//! Why a job is not `ok`, and what else its reader should know.
+
+use std::fmt::Display;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantNames,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum ReasonCode {
+    TestsFailed,
+    TestsCannotRun,
+    TestsTimedOut,
+    NoTestsRan,
+    TestsWeakened,
+    UnexpectedFiles,
+    ProtectedFiles,
+    ArtifactMissing,
+    WrittenByTests,
+    DependenciesEdited,
+    TurnsExhausted,
+    TimedOut,
+    WorkerError,
+    NotLoggedIn,
+    ModelUnknown,
+    SetupFailed,
+    SchemaMismatch,
+    Interrupted,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantNames,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum WarningCode {
+    // From the settings.
+    TurnsClamped,
+    // From the worker.
+    EffortAdjusted,
+    ToolRefused,
+    // From the lane.
+    SnapshotBase,
+    LeftOutOfSnapshot,
+    IgnoredFilesMoved,
+    LaneEditsSaved,
+    // From provisioning.
+    Provisioning,
+    // From the verdict.
+    NotTested,
+    Flaky,
+    KnownFailures,
+    TestsChanged,
+    WrittenByTests,
+    VariablesWithheld,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reason {
+    pub code: ReasonCode,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    pub detail: String,
+}
+
+impl Reason {
+    pub fn new(code: ReasonCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+
+    /// Lists names for a detail: the first ten, then how many more there are.
+    pub fn list(names: impl IntoIterator<Item = impl Display>) -> String {
+        let mut names = names.into_iter();
+        let shown = names.by_ref().take(10).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
+        match names.count() {
+            0 => shown,
+            more => format!("{shown} and {more} more"),
+        }
+    }
+}
+
+/// A reason is an error where it ends a job early, as `SETUP_FAILED` does.
+impl std::error::Error for Reason {}
+
+impl Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.code, self.detail)
+    }
+}
+
+impl Warning {
+    pub fn new(code: WarningCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+}
