@@ -1,0 +1,151 @@
+//! Starting a job's processes: marked, confined, in a session of their own, and without the user's secrets.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::environment::{JOB_MARKER, Treatment, treatment};
+use super::{Cancel, Confinement, platform, system};
+use crate::contract::JobId;
+
+/// The children that have an owner. Reaping spares them and all beneath them.
+static OWNED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+pub(super) fn owned_children() -> MutexGuard<'static, Vec<u32>> {
+    OWNED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Clone)]
+pub struct Launcher {
+    job: JobId,
+    variables: BTreeMap<OsString, OsString>,
+    withheld: Vec<String>,
+    confinement: Option<Confinement>,
+    cancel: Cancel,
+}
+
+impl Launcher {
+    /// Starts from this process's environment. Work outside any job passes a random id.
+    pub fn new(job: &JobId, pass_env: &[String], confinement: Option<Confinement>, cancel: Cancel) -> Self {
+        let (mut variables, mut withheld) = (BTreeMap::new(), Vec::new());
+        for (name, value) in std::env::vars_os() {
+            match treatment(&name.to_string_lossy(), pass_env) {
+                Treatment::Pass => drop(variables.insert(name, value)),
+                Treatment::Withhold => withheld.push(name.to_string_lossy().into_owned()),
+                Treatment::Drop => {}
+            }
+        }
+        withheld.sort();
+        variables.insert(JOB_MARKER.into(), job.as_str().into());
+        Self { job: job.clone(), variables, withheld, confinement, cancel }
+    }
+
+    #[must_use]
+    pub fn with_env<K: Into<OsString>, V: Into<OsString>>(mut self, set: impl IntoIterator<Item = (K, V)>) -> Self {
+        self.variables.extend(set.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    #[must_use]
+    pub fn without_env(mut self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        for name in names {
+            self.variables.remove(name.as_ref());
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn with_writable(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        if let Some(confinement) = &mut self.confinement {
+            confinement.grant(paths);
+        }
+        self
+    }
+
+    /// For a worker that runs under one of Grok's own profiles, which cannot start inside ours.
+    #[must_use]
+    pub fn unconfined(self) -> Self {
+        Self { confinement: None, ..self }
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.confinement.is_some()
+    }
+
+    pub fn variables(&self) -> &BTreeMap<OsString, OsString> {
+        &self.variables
+    }
+
+    /// The names of the variables that were kept back because they look like secrets.
+    pub fn withheld(&self) -> &[String] {
+        &self.withheld
+    }
+
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// A command to add arguments and streams to, and then give to [`Child::spawn`].
+    pub fn command(&self, program: impl AsRef<OsStr>, directory: &Path) -> io::Result<Command> {
+        let mut command = match &self.confinement {
+            Some(confinement) => system::confined_command(program.as_ref(), &confinement.writable())?,
+            None => Command::new(program),
+        };
+        command.current_dir(directory).env_clear().envs(&self.variables).env("PWD", directory).stdin(Stdio::null());
+        // Without a session of its own, a child that touches the terminal is stopped by SIGTTOU.
+        platform::detach(&mut command);
+        Ok(command)
+    }
+
+    /// Ends all of the job's processes, except a [`Child`] that is still owned and those beneath it.
+    pub fn reap(&self) {
+        system::reap(&self.job);
+    }
+}
+
+/// A running process of a job. Dropping it kills it; what it started is left to [`Launcher::reap`].
+#[derive(Debug)]
+pub struct Child(std::process::Child);
+
+impl Child {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        // Held across the spawn, so that a reaper never sees the child before it is listed.
+        let mut owned = owned_children();
+        let child = command.spawn()?;
+        owned.push(child.id());
+        system::child_started();
+        Ok(Self(child))
+    }
+
+    pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
+        (self.0.stdin.take(), self.0.stdout.take(), self.0.stderr.take())
+    }
+
+    /// Asks the process to exit, by SIGTERM where there is one.
+    pub fn terminate(&mut self) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            platform::terminate(&mut self.0);
+        }
+    }
+
+    /// Returns a function that blocks until the process has exited, for a thread that does not own it.
+    pub fn exit_watcher(&self) -> impl FnOnce() + Send + use<> {
+        platform::exit_watcher(&self.0)
+    }
+
+    /// Kills the process if it still runs, and says how it ended.
+    pub fn finish(&mut self) -> io::Result<ExitStatus> {
+        self.0.kill()?;
+        self.0.wait()
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = self.finish();
+        owned_children().retain(|id| *id != self.0.id());
+    }
+}

@@ -1,0 +1,56 @@
+//! The one place that starts, confines and reaps a process.
+//!
+//! A job's processes (worker, set-up, tests) start from a [`Launcher`]. The bridge's own tools, such as git, start
+//! from [`tool`].
+
+pub mod caches;
+mod cancel;
+mod confinement;
+mod environment;
+mod launcher;
+mod lock;
+mod shell;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(unix)]
+mod unix;
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+pub use cancel::Cancel;
+pub use confinement::Confinement;
+pub use environment::{JOB_MARKER, enclosing_job};
+pub use launcher::{Child, Launcher};
+#[cfg(target_os = "linux")]
+use linux as system;
+pub use lock::FileLock;
+pub use platform::{Doorbell, create_private_dir};
+pub use shell::{Exit, Finished};
+pub use system::{adopt_orphans, reap};
+#[cfg(unix)]
+use unix as platform;
+
+/// A program that the bridge runs for itself: not confined, with stdin closed.
+pub fn tool(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.stdin(Stdio::null());
+    for name in environment::GIT_LOCATION {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// This same binary, to be started in a session of its own so that it outlives its host.
+pub fn detached_self() -> std::io::Result<Command> {
+    let mut command = tool(system::own_executable()?);
+    platform::detach(&mut command);
+    Ok(command)
+}
+
+/// Finds a program on this process's `PATH`, or checks a path to one.
+pub fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
+    which::which(name).ok()
+}

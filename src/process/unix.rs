@@ -1,0 +1,69 @@
+//! What Linux and macOS share.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+
+/// Gives the process a session of its own, out of reach of the signals that end a host.
+#[allow(unsafe_code)]
+pub fn detach(command: &mut Command) {
+    // SAFETY: `setsid` is async-signal-safe, and nothing is allocated.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Creates a folder, and any above it, that only this user can enter.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(super) fn bash() -> io::Result<PathBuf> {
+    super::find_program("bash").ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "bash is not on PATH"))
+}
+
+/// The child leads its own process group, so this reaches a shell's commands too.
+pub(super) fn terminate(child: &mut Child) {
+    let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::TERM);
+}
+
+pub(super) fn exit_watcher(child: &Child) -> impl FnOnce() + Send + use<> {
+    let pid = Pid::from_child(child);
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    move || {
+        let _ = rustix::io::retry_on_intr(|| rustix::process::waitid(WaitId::Pid(pid), options));
+    }
+}
+
+pub(super) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+/// Lets any process wake a job's supervisor. A FIFO, since a socket's path may be at most about 100 bytes.
+pub struct Doorbell(File);
+
+impl Doorbell {
+    #[allow(unsafe_code)]
+    pub fn install(path: &Path) -> io::Result<Self> {
+        let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+        // SAFETY: `name` is a valid C string that outlives the call.
+        if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // Open for writing too, so that a read waits for a ring and never sees the end of the file.
+        File::options().read(true).write(true).open(path).map(Self)
+    }
+
+    pub fn wait(&mut self) -> io::Result<()> {
+        self.0.read(&mut [0; 64]).map(drop)
+    }
+
+    /// Does nothing if nobody is listening.
+    pub fn ring(path: &Path) {
+        let bell = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let _ = bell.and_then(|mut bell| bell.write(b"!"));
+    }
+}
