@@ -1,0 +1,108 @@
+//! The `grok/*` branches. None is ever overwritten, and none that a worktree is using is moved or deleted.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use git2::Oid;
+
+use super::{Git, Repo};
+
+const LOG_MESSAGE: &str = "grok-delegate";
+
+/// A valid branch name from any text: `grok/`, the first few words of `title`, then `suffix`.
+pub fn branch_name(title: &str, suffix: &str) -> String {
+    let mut name = String::new();
+    for word in title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if !name.is_empty() && name.len() + word.len() > 32 {
+            break;
+        }
+        name += &format!("{word:.32}-").to_ascii_lowercase();
+    }
+    format!("grok/{name}{suffix}")
+}
+
+impl Repo {
+    pub fn branch_tip(&self, name: &str) -> Option<Oid> {
+        self.raw().refname_to_id(&format!("refs/heads/{name}")).ok()
+    }
+
+    /// Points a branch at `commit` and returns its name: `name` if that is free or still at `previous`, else a new one.
+    pub fn publish_branch(&self, name: &str, commit: Oid, previous: Option<Oid>) -> Result<String> {
+        if self.branch_tip(name) == Some(commit) || previous.is_some_and(|old| self.try_move(name, old, commit)) {
+            return Ok(name.to_owned());
+        }
+        // A branch named `grok` makes every name under `grok/` impossible.
+        let name = if self.branch_tip("grok").is_some() { name.replacen('/', "-", 1) } else { name.to_owned() };
+        let create = |name: String| {
+            self.raw().reference(&format!("refs/heads/{name}"), commit, false, LOG_MESSAGE).map(|_| name)
+        };
+        let created =
+            (2..100).fold(create(name.clone()), |created, n| created.or_else(|_| create(format!("{name}-{n}"))));
+        created.with_context(|| format!("cannot create the branch {name} for commit {commit}"))
+    }
+
+    /// Deletes a branch if it is still at `tip` and no worktree is using it.
+    pub fn delete_branch(&self, name: &str, tip: Oid) -> Result<bool> {
+        if self.is_in_use(name)? {
+            return Ok(false);
+        }
+        let delete = self.git().command(["update-ref", "-d", &format!("refs/heads/{name}"), &tip.to_string()]);
+        Ok(delete.output()?.status.success())
+    }
+
+    fn try_move(&self, name: &str, old: Oid, new: Oid) -> bool {
+        matches!(self.is_in_use(name), Ok(false))
+            && self.raw().reference_matching(&format!("refs/heads/{name}"), new, true, old, LOG_MESSAGE).is_ok()
+    }
+
+    /// Whether a worktree has the branch checked out, or is rebasing it.
+    pub fn is_in_use(&self, name: &str) -> Result<bool> {
+        let (common, full_name) = (self.raw().commondir(), format!("refs/heads/{name}"));
+        let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_rebased = linked
+            .chain([common.to_owned()])
+            .flat_map(|git_dir| ["rebase-merge", "rebase-apply"].map(|state| git_dir.join(state).join("head-name")))
+            .any(|file| fs::read_to_string(file).is_ok_and(|head| head.trim() == full_name));
+        Ok(is_rebased
+            || !self.git().command(["for-each-ref", "--format=%(worktreepath)", &full_name]).line()?.is_empty())
+    }
+
+    /// Git for commands that read no working tree.
+    fn git(&self) -> Git {
+        Git::new(self.raw().path(), self.raw().workdir().unwrap_or(self.raw().path()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..Default::default()
+        })]
+
+        #[test]
+        fn any_title_gives_a_short_valid_name(title: String) {
+            let name = branch_name(&title, "k3f9");
+            assert!(git2::Reference::is_valid_name(&format!("refs/heads/{name}")) && name.len() < 50, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_branch_that_moved_or_is_checked_out_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = Repo::open(git2::Repository::init(folder.path()).unwrap().path()).unwrap();
+        let tree = repo.raw().treebuilder(None).unwrap().write().unwrap();
+        let [one, two, three] = ["1", "2", "3"].map(|message| repo.commit(tree, &[], message).unwrap());
+
+        assert_eq!(repo.publish_branch("grok/a", one, None).unwrap(), "grok/a");
+        assert_eq!(repo.publish_branch("grok/a", two, Some(one)).unwrap(), "grok/a");
+        assert_eq!(repo.publish_branch("grok/a", three, Some(one)).unwrap(), "grok/a-2");
+        repo.raw().set_head("refs/heads/grok/a").unwrap();
+        assert_eq!(repo.publish_branch("grok/a", three, Some(two)).unwrap(), "grok/a-3");
+        assert!(!repo.delete_branch("grok/a", two).unwrap());
+        assert_eq!(repo.branch_tip("grok/a"), Some(two));
+    }
+}

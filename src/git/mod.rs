@@ -1,0 +1,18 @@
+//! Access to a repository.
+//!
+//! [`Repo`] reads and writes objects and refs through libgit2, so commits need no hooks, signer or identity.
+//! [`Git`] runs the user's own git for whatever touches a working tree or an index: libgit2 cannot read sparse or
+//! split indexes, and it ignores filter drivers, so LFS files would look modified.
+
+mod branch;
+mod changes;
+mod checkout;
+mod command;
+mod repo;
+
+pub use branch::branch_name;
+pub use changes::{Change, Entry};
+pub use checkout::Checkout;
+pub use command::{Git, GitCommand, nul_separated};
+pub use git2::Oid;
+pub use repo::Repo;
