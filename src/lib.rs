@@ -1,0 +1,8 @@
+//! Hands a coding job to the user's Grok CLI in a git worktree, checks the result, and returns a receipt.
+//!
+//! `AGENTS.md` has the map of the modules and the rule for which may import which.
+
+pub mod contract;
+pub mod git;
+pub mod process;
+pub mod settings;

@@ -1,0 +1,44 @@
+//! The user's settings, a project's file, and the budget that follows from them.
+
+mod budget;
+mod home;
+pub mod project;
+mod user;
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+pub use budget::{Budget, Source, Sourced};
+pub use home::Home;
+pub use user::{ApprovalMode, LogLevel, Sandbox, Settings, Transport};
+
+use crate::contract::{json, limits};
+
+/// Reads a file that a person wrote, without its BOM. `None` if there is no such file.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    let file = match std::fs::File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        opened => opened?,
+    };
+    let mut bytes = Vec::new();
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than the limit of {limit} bytes")));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))?;
+    Ok(Some(json::without_bom(&text).to_owned()))
+}
+
+fn read_settings_file(path: &Path) -> io::Result<Option<String>> {
+    read_text(path, limits::SETTINGS_BYTES)
+}
+
+/// Replaces a file by rename, so that no reader sees half of it. It keeps its permissions.
+pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
+    if let Ok(existing) = path.metadata() {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.persist(path).map(drop).map_err(io::Error::from)
+}
