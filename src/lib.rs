@@ -5,4 +5,5 @@
 pub mod contract;
 pub mod git;
 pub mod process;
+pub mod receipt;
 pub mod settings;

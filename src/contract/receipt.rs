@@ -47,6 +47,7 @@ named_enum! {
         Answer = "answer",
         Files = "files",
         Events = "events",
+        Receipt = "receipt",
     }
 }
 

@@ -1,0 +1,55 @@
+//! What leaves the bridge: the diff, and results that are redacted, printable and within a budget.
+//!
+//! Branches, job files and the store keep the real bytes. All cleaning happens here, on the way out.
+
+mod bound;
+mod diff;
+mod page;
+mod printable;
+mod redact;
+mod renames;
+mod trim;
+
+pub use bound::{Bounded, answer, bound, bound_value};
+pub use diff::{DiffSummary, write_diff};
+pub use page::{Page, page};
+pub use printable::{is_unsafe, printable, spelled_out};
+pub use redact::redact;
+use serde_json::Value;
+
+/// What an MCP response adds around its text blocks.
+const ENVELOPE_BYTES: usize = 256;
+
+/// Text without control sequences or secrets, in that order: a colour can stand in the middle of a token.
+pub fn cleaned_text(text: &str) -> String {
+    redact(&printable(text)).into_owned()
+}
+
+/// A value with every string in it cleaned.
+pub fn cleaned(value: Value) -> Value {
+    match value {
+        Value::String(text) => cleaned_text(&text).into(),
+        Value::Array(items) => items.into_iter().map(cleaned).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(key, value)| (cleaned_text(&key), cleaned(value))).collect(),
+        other => other,
+    }
+}
+
+/// The size of a text block's content once it is escaped in the response.
+fn wire_bytes(text: &str) -> usize {
+    let escaped = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+        ..0x20 => 6,
+        _ => 1,
+    };
+    text.bytes().map(escaped).sum()
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases: 64, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+#[cfg(test)]
+mod tests;

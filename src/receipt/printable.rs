@@ -1,0 +1,77 @@
+//! Keeps control sequences, which could rewrite a screen or a clipboard, away from terminals.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::redact::pattern;
+
+/// A sequence never reaches past its line, so one that is left open cannot hide the lines after it.
+static SEQUENCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"));
+
+/// Output of a test or the worker, without its colours and other control sequences.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let plain = SEQUENCE.replace_all(text.as_bytes(), b"");
+    // A progress bar redraws itself after a carriage return; its states read best as lines.
+    String::from_utf8_lossy(&plain).replace("\r\n", "\n").replace('\r', "\n").replace(is_unsafe, "").into()
+}
+
+/// Source text with each control character spelled out: in a diff, dropping one would hide part of the change.
+pub fn spelled_out(text: &str) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let ends_line = character == '\r' && characters.peek() == Some(&'\n');
+        if is_unsafe(character) && !ends_line {
+            result.extend(character.escape_unicode());
+        } else {
+            result.push(character);
+        }
+    }
+    result
+}
+
+/// Control characters, and the overrides that make text display in another order than it is read.
+pub fn is_unsafe(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn sequences_go_and_text_stays() {
+        for (raw, plain) in [
+            ("\x1b[1;31mFAILED\x1b(B\x1b[0m\té\r\n", "FAILED\té\n"),
+            ("\x1b]52;c;ZXZpbA==\x07ok", "ok"),
+            ("\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\", "link"),
+            ("\x1b]0;left open\nnext line", "0;left open\nnext line"),
+            ("10%\r100%\x08\0\u{9b}\u{202e}", "10%\n100%"),
+        ] {
+            assert_eq!(printable(raw), plain);
+        }
+    }
+
+    #[test]
+    fn a_diff_hides_nothing() {
+        assert_eq!(spelled_out("+a\x1b]evil()\x07\rb\r\n"), "+a\\u{1b}]evil()\\u{7}\\u{d}b\r\n");
+    }
+
+    proptest! {
+        #![proptest_config(crate::receipt::seeded())]
+        #[test]
+        fn no_control_character_survives(text in "[\x00-\x20\\[\\]m;0é\u{80}-\u{9f}\\\\]{0,40}") {
+            prop_assert!(!printable(&text).contains(is_unsafe));
+            prop_assert!(!spelled_out(&text).replace("\r\n", "").contains(is_unsafe));
+        }
+    }
+}
