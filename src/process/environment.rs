@@ -24,6 +24,12 @@ pub fn enclosing_job() -> Option<String> {
     std::env::var(JOB_MARKER).ok().filter(|id| !id.is_empty())
 }
 
+/// The job that a command would run under.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn job_of(command: &std::process::Command) -> Option<std::ffi::OsString> {
+    command.get_envs().find(|(name, _)| *name == JOB_MARKER)?.1.map(Into::into)
+}
+
 #[derive(Debug, PartialEq)]
 pub(super) enum Treatment {
     Pass,

@@ -32,6 +32,8 @@ impl Launcher {
     pub fn new(job: &JobId, pass_env: &[String], confinement: Option<Confinement>, cancel: Cancel) -> Self {
         let (mut variables, mut withheld) = (BTreeMap::new(), Vec::new());
         for (name, value) in std::env::vars_os() {
+            // Windows ignores the case of a name, and its `Path` must not outlive a `PATH` that is set later.
+            let name = if cfg!(windows) { name.to_ascii_uppercase() } else { name };
             match treatment(&name.to_string_lossy(), pass_env) {
                 Treatment::Pass => drop(variables.insert(name, value)),
                 Treatment::Withhold => withheld.push(name.to_string_lossy().into_owned()),
@@ -114,9 +116,8 @@ impl Child {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         // Held across the spawn, so that a reaper never sees the child before it is listed.
         let mut owned = owned_children();
-        let child = command.spawn()?;
+        let child = system::spawn(&mut command)?;
         owned.push(child.id());
-        system::child_started();
         Ok(Self(child))
     }
 

@@ -6,6 +6,7 @@
 pub mod caches;
 mod cancel;
 mod confinement;
+mod deadline;
 mod environment;
 mod launcher;
 mod lock;
@@ -13,8 +14,12 @@ mod shell;
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -22,16 +27,21 @@ use std::process::{Command, Stdio};
 
 pub use cancel::Cancel;
 pub use confinement::Confinement;
+pub use deadline::output_within;
 pub use environment::{JOB_MARKER, enclosing_job};
 pub use launcher::{Child, Launcher};
 #[cfg(target_os = "linux")]
 use linux as system;
 pub use lock::FileLock;
+#[cfg(target_os = "macos")]
+use macos as system;
 pub use platform::{Doorbell, create_private_dir};
 pub use shell::{Exit, Finished};
 pub use system::{adopt_orphans, reap};
 #[cfg(unix)]
 use unix as platform;
+#[cfg(windows)]
+use {windows as platform, windows as system};
 
 /// A program that the bridge runs for itself: not confined, with stdin closed.
 pub fn tool(program: impl AsRef<OsStr>) -> Command {

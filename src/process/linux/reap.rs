@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::process::{Child, Command};
 use std::sync::OnceLock;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -29,8 +30,10 @@ pub fn adopt_orphans() -> std::io::Result<()> {
     Ok(())
 }
 
-pub fn child_started() {
+pub fn spawn(command: &mut Command) -> std::io::Result<Child> {
+    let child = command.spawn()?;
     COLLECTOR.get().map(Thread::unpark);
+    Ok(child)
 }
 
 /// Does init's duty: a test that stops a daemon waits for its process id to vanish, which a zombie's never does.

@@ -1,0 +1,83 @@
+//! Windows: the twin of `unix.rs`, with job objects for reaping and no confinement.
+#![allow(unsafe_code)]
+
+mod doorbell;
+mod reap;
+
+pub(super) use std::env::current_exe as own_executable;
+use std::ffi::OsStr;
+use std::io;
+use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+pub use doorbell::Doorbell;
+pub use reap::{adopt_orphans, reap};
+pub(super) use reap::{spawn, terminate};
+use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, INFINITE, WaitForSingleObject,
+};
+
+/// A hidden console of its own. With none at all, each console program that it started would open a window.
+const OWN_CONSOLE: u32 = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
+
+/// Puts the process out of reach of what ends a host: its console closing, and its job object.
+pub fn detach(command: &mut Command) {
+    // A child inherits every inheritable handle, and one that held our pipes would keep the host waiting on them.
+    for stream in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        // SAFETY: the call checks the handle, and only changes a flag on it.
+        unsafe { SetHandleInformation(stream, HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.creation_flags(OWN_CONSOLE | if reap::may_leave_own_job() { CREATE_BREAKAWAY_FROM_JOB } else { 0 });
+}
+
+/// A folder in the user's profile inherits its access list, which admits no other user.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+/// Git's own bash. The one on `PATH` is usually the launcher of WSL, which is another system.
+pub(super) fn bash() -> io::Result<PathBuf> {
+    let helpers = super::tool("git").arg("--exec-path").output()?.stdout;
+    let helpers = PathBuf::from(String::from_utf8_lossy(&helpers).trim_end());
+    let found = helpers.ancestors().map(|folder| folder.join("bin").join("bash.exe")).find(|bash| bash.is_file());
+    found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "Git's bash is missing; install Git for Windows"))
+}
+
+pub(super) fn exit_watcher(child: &Child) -> impl FnOnce() + Send + use<> {
+    let process = child.as_handle().try_clone_to_owned();
+    move || drop(process.and_then(|process| wait_for(&process)))
+}
+
+pub(super) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(1)
+}
+
+pub(super) fn check_confinement() -> Result<(), String> {
+    Err("there is no confinement on Windows".to_owned())
+}
+
+pub(super) fn confined_command(_: &OsStr, _: &[PathBuf]) -> io::Result<Command> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "there is no confinement on Windows"))
+}
+
+fn wait_for(object: &OwnedHandle) -> io::Result<()> {
+    // SAFETY: the handle is open for as long as it is borrowed.
+    succeeded((unsafe { WaitForSingleObject(object.as_raw_handle(), INFINITE) } == 0).into())
+}
+
+/// Takes ownership of what a creating or opening call returned.
+///
+/// # Safety
+///
+/// `handle` is null, or open and owned by nothing else.
+unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
+    // SAFETY: by the caller's promise.
+    unsafe { HandleOrNull::from_raw_handle(handle) }.try_into().map_err(|_| io::Error::last_os_error())
+}
+
+fn succeeded(result: i32) -> io::Result<()> {
+    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
