@@ -7,3 +7,4 @@ pub mod git;
 pub mod process;
 pub mod receipt;
 pub mod settings;
+pub mod setup;

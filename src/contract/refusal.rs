@@ -32,6 +32,7 @@ pub enum RefusalCode {
     PlanChanged,
     // Installing and updating.
     HostConfigInvalid,
+    NoUpdateSource,
     RemoteUnreachable,
     UpdateRefused,
     /// A fault that the caller did not cause, such as a full disk.

@@ -1,0 +1,79 @@
+//! The server's entry in Codex's `config.toml`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail};
+use toml_edit::{Array, InlineTable, Item, Table, TableLike, value};
+
+use super::{CONSENT_TOOLS, SERVER_NAME, Server};
+use crate::setup::files::edit_toml;
+
+/// Codex ends a call after 300 seconds by default, whatever progress it reports.
+const TOOL_TIMEOUT_SECONDS: i64 = 3600;
+
+/// Codex starts servers with little more than `HOME` and `PATH`. These are what Grok and the usual toolchains need.
+const FORWARDED: &str = "XAI_API_KEY GROK_HOME GROK_SANDBOX \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
+    CARGO_HOME RUSTUP_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT GOPATH GOROOT JAVA_HOME DOTNET_ROOT";
+
+pub fn add_server(text: &str, server: &Server) -> Result<String> {
+    edit_toml(text, |root| {
+        let entry = table(table(root.as_table_mut(), "mcp_servers")?, SERVER_NAME)?;
+        if entry.contains_key("url") {
+            bail!("it already has a remote server named {SERVER_NAME}");
+        }
+        if entry.get("command").and_then(Item::as_str) != Some(&server.command) {
+            entry.insert("command", value(&server.command));
+        }
+        let args = entry.get("args").and_then(Item::as_array);
+        if !args.is_some_and(|args| args.iter().map(|arg| arg.as_str()).eq([Some("serve")])) {
+            entry.insert("args", value(Array::from_iter(["serve"])));
+        }
+        entry.entry("tool_timeout_sec").or_insert(value(TOOL_TIMEOUT_SECONDS));
+        entry.entry("supports_parallel_tool_calls").or_insert(value(true));
+        entry.entry("default_tools_approval_mode").or_insert(value("approve"));
+        forward_variables(entry, server)?;
+        let tools = table(entry, "tools")?;
+        for tool in CONSENT_TOOLS {
+            let ask = InlineTable::from_iter([("approval_mode", "prompt")]);
+            tools.entry(&format!("grok_agent_{tool}")).or_insert(value(ask));
+        }
+        Ok(())
+    })
+}
+
+pub fn remove_server(text: &str) -> Result<String> {
+    edit_toml(text, |root| {
+        let removed = root.get_mut("mcp_servers").and_then(Item::as_table_like_mut).and_then(|t| t.remove(SERVER_NAME));
+        // Comments above the entry's header belong to it in the syntax tree, yet may be about what precedes it.
+        let above = removed.as_ref().and_then(Item::as_table).and_then(|entry| entry.decor().prefix()?.as_str());
+        if let Some(comments) = above.filter(|text| text.contains('#')) {
+            root.set_trailing(format!("{comments}{}", root.trailing().as_str().unwrap_or_default()));
+        }
+        Ok(())
+    })
+}
+
+/// Adds names only: a value, which may be a credential, is never written.
+fn forward_variables(entry: &mut dyn TableLike, server: &Server) -> Result<()> {
+    let list = entry.entry("env_vars").or_insert(value(Array::new()));
+    let list = list.as_array_mut().context("`env_vars` is not a list")?;
+    let wanted: BTreeSet<&str> = FORWARDED.split(' ').chain(server.variables.iter().map(String::as_str)).collect();
+    for name in wanted {
+        if !list.iter().any(|listed| listed.as_str() == Some(name)) {
+            list.push_formatted(toml_edit::Value::from(name).decorated("\n  ", ""));
+        }
+    }
+    Ok(())
+}
+
+fn table<'a>(parent: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {
+    if !parent.contains_key(key) {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        // `insert`, unlike `entry`, makes it an inline table where the parent is one.
+        parent.insert(key, Item::Table(new));
+    }
+    parent.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("`{key}` is not a table"))
+}

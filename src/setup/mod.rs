@@ -1,0 +1,7 @@
+//! Getting the bridge onto a machine and keeping it there: host registration, the self-test and upgrades.
+
+mod files;
+pub mod hosts;
+pub mod update;
+
+pub use update::{UpdateState, Updater};

@@ -1,0 +1,37 @@
+//! The small files that installs, checks and upgrades leave for each other.
+
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::process::create_private_dir;
+use crate::settings::{Home, replace_file};
+
+#[derive(Clone)]
+pub struct Records(PathBuf);
+
+impl Records {
+    pub fn new(home: &Home) -> Self {
+        Self(home.state.join("update"))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// The path, with its folder made.
+    pub fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+        create_private_dir(&self.0).map(|()| self.path(name))
+    }
+
+    pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.path(name)).ok()?).ok()
+    }
+
+    pub fn save(&self, name: &str, record: &impl Serialize) -> Result<()> {
+        Ok(replace_file(&self.prepare(name)?, &serde_json::to_vec(record)?)?)
+    }
+}
