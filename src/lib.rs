@@ -4,6 +4,7 @@
 
 pub mod contract;
 pub mod git;
+pub mod grok;
 pub mod process;
 pub mod receipt;
 pub mod settings;

@@ -22,4 +22,4 @@ pub use reason::{Reason, ReasonCode, Warning, WarningCode};
 pub use receipt::{Outcome, Part, Phase, Receipt, Status, TestRow, Usage};
 pub use refusal::{Refusal, RefusalCode};
 pub use scope::{PathPattern, Scope};
-pub use task::{Effort, JobKind, Task};
+pub use task::{Effort, JobKind, SteerMode, Task};

@@ -42,6 +42,8 @@ pub enum WarningCode {
     // From the worker.
     EffortAdjusted,
     ToolRefused,
+    MessageUndelivered,
+    ConversationLost,
     // From the lane.
     SnapshotBase,
     LeftOutOfSnapshot,

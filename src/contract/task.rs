@@ -37,6 +37,14 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// When a message reaches the worker: in its running turn, or after it.
+    pub enum SteerMode {
+        Steer = "steer",
+        FollowUp = "follow_up",
+    }
+}
+
 /// One piece of work for Grok.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,0 +1,190 @@
+//! Running a prompt over ACP until Grok is really idle.
+//!
+//! The answer to `session/prompt` does not mean that: subagents may run on, and Grok starts turns of its own when one
+//! of them finishes or when a steering message arrives too late for the turn that it was meant for.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::connection::Connection;
+use super::control::undelivered;
+use super::failure::{self, Outcome, Stop};
+use super::progress::Bill;
+use super::update::text;
+use super::watch::{Reply, Seen, Watch};
+use super::{Control, Options};
+
+/// Grok answers a cancel within milliseconds; this is for one that hangs.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(super) struct AcpSession<'a> {
+    connection: Connection,
+    id: String,
+    options: &'a Options,
+    control: &'a Control,
+    /// The request of a prompt that has not been answered.
+    prompt: Option<u64>,
+    /// How the latest turn ended.
+    stop: Outcome<Stop>,
+    refusals_before_turn: usize,
+    steering: Vec<Steering>,
+    latest_bill: Option<u64>,
+    /// The answer as Grok has parsed it. Some models give it through a tool, and never as text.
+    structured: Option<Value>,
+}
+
+/// A message that was handed to Grok, which does not say when the model has seen it.
+struct Steering {
+    text: String,
+    request: Option<u64>,
+    /// A model call that was already under way has not seen it.
+    responses_due: u8,
+}
+
+impl<'a> AcpSession<'a> {
+    pub fn new(connection: Connection, id: String, options: &'a Options, control: &'a Control) -> Self {
+        Self {
+            connection,
+            id,
+            options,
+            control,
+            prompt: None,
+            stop: Ok(Stop::Answered),
+            refusals_before_turn: 0,
+            steering: Vec::new(),
+            latest_bill: None,
+            structured: None,
+        }
+    }
+
+    /// Also gives the answer as JSON, if Grok has parsed it.
+    pub fn run(&mut self, prompt: &str, watch: &mut Watch) -> Outcome<(Stop, Option<Value>)> {
+        // Without `verbatim`, Grok moves most of a long prompt to a file.
+        let mut meta = json!({"verbatim": true});
+        if let Some(schema) = self.options.schema.as_ref().filter(|schema| schema["type"] == "object") {
+            meta["outputSchema"] = schema.clone();
+        }
+        let request = json!({"sessionId": self.id, "prompt": [{"type": "text", "text": prompt}], "_meta": meta});
+        self.prompt = Some(self.connection.send("session/prompt", request));
+        while !self.is_settled(watch)? {
+            if watch.progress.running_turn.is_some() || self.prompt.is_none() {
+                self.steer(watch);
+            }
+            self.step(watch)?;
+        }
+        let stop = std::mem::replace(&mut self.stop, Ok(Stop::Answered))?;
+        if matches!(stop, Stop::Answered) {
+            self.steering.clear();
+        }
+        Ok((stop, self.structured.take()))
+    }
+
+    /// Stops whatever still runs and collects the bill.
+    pub fn leave(mut self, was_cut_short: bool, watch: &mut Watch) {
+        watch.begin_leaving(GRACE);
+        watch.warnings.extend(self.steering.iter().map(|message| undelivered(&message.text)));
+        if was_cut_short {
+            self.connection.notify("session/cancel", self.named());
+            while self.prompt.is_some() && self.step(watch).is_ok() {}
+        }
+        self.ask_for_bill();
+        while self.latest_bill.is_some() && self.step(watch).is_ok() {}
+        if was_cut_short || self.options.subagents {
+            // This ends subagents and background commands even where reaping cannot reach, as in a container.
+            let _ = self.connection.ask("session/close", self.named(), watch);
+        }
+    }
+
+    fn is_settled(&mut self, watch: &mut Watch) -> Outcome<bool> {
+        if self.prompt.is_none() && self.stop.is_err() {
+            return Ok(true);
+        }
+        if self.is_idle(watch) && (self.options.subagents || !self.steering.is_empty()) {
+            // The session handles commands in order, so a turn that it is about to start is announced before this reply.
+            let barrier = self.connection.send("_x.ai/session/info", self.named());
+            while self.step(watch)? != Some(barrier) {}
+        }
+        Ok(self.is_idle(watch))
+    }
+
+    fn is_idle(&self, watch: &Watch) -> bool {
+        self.prompt.is_none()
+            && watch.progress.running_turn.is_none()
+            && watch.progress.subagents.is_empty()
+            && self.steering.iter().all(|message| message.request.is_none())
+    }
+
+    fn steer(&mut self, watch: &Watch) {
+        for text in self.control.take_steering() {
+            let request = self.connection.send("_x.ai/interject", json!({"sessionId": self.id, "text": text}));
+            let responses_due = if watch.progress.is_running_a_tool() { 1 } else { 2 };
+            self.steering.push(Steering { text, request: Some(request), responses_due });
+        }
+    }
+
+    /// Handles one input. If it was a reply, this gives the number of its request.
+    fn step(&mut self, watch: &mut Watch) -> Outcome<Option<u64>> {
+        match self.connection.next(watch)? {
+            Seen::Reply(request, reply) => {
+                self.take_reply(request, reply, watch);
+                return Ok(Some(request));
+            }
+            Seen::Responded { is_own } => {
+                self.structured = None;
+                self.ask_for_bill();
+                self.steering.retain_mut(|message| {
+                    message.responses_due -= u8::from(is_own && message.request.is_none());
+                    message.responses_due > 0
+                });
+            }
+            Seen::TurnEnded { stop_reason, error } if self.prompt.is_none() => {
+                self.stop = match stop_reason.as_str() {
+                    "error" => Err(failure::from_message(&error)),
+                    reason => self.stop_for(reason, watch),
+                };
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn take_reply(&mut self, request: u64, reply: Reply, watch: &mut Watch) {
+        if self.prompt.take_if(|prompt| *prompt == request).is_some() {
+            self.stop = reply.map_err(|error| failure::from_rpc(&error)).and_then(|reply| {
+                self.structured = reply["_meta"].get("structuredOutput").filter(|value| !value.is_null()).cloned();
+                match reply["_meta"]["cancellationCategory"].as_str() {
+                    Some("max_turns_reached") => Err(failure::out_of_turns(self.options.max_turns)),
+                    Some(category) if !category.starts_with("Permission") => {
+                        Err(failure::worker_error(format!("Grok cancelled its turn: {category}")))
+                    }
+                    _ => self.stop_for(&text(&reply["stopReason"]), watch),
+                }
+            });
+        } else if self.latest_bill.take_if(|bill| *bill == request).is_some() {
+            if let Ok(reply) = reply {
+                watch.progress.bill = Bill::from_session(&reply["usage"]);
+            }
+            watch.report_usage();
+        } else if let Some(index) = self.steering.iter().position(|message| message.request == Some(request)) {
+            self.steering[index].request = None;
+            if !reply.is_ok_and(|reply| reply["result"]["status"] == "queued") {
+                self.control.put_back(self.steering.remove(index).text);
+            }
+        }
+    }
+
+    fn stop_for(&mut self, stop_reason: &str, watch: &Watch) -> Outcome<Stop> {
+        let before = std::mem::replace(&mut self.refusals_before_turn, watch.progress.refused.len());
+        Stop::from_reason(stop_reason, self.refusals_before_turn > before, self.options.max_turns)
+    }
+
+    /// The session's totals start from zero in each process, and include subagents and turns that failed.
+    fn ask_for_bill(&mut self) {
+        self.latest_bill = Some(self.connection.send("_x.ai/session/usage", self.named()));
+    }
+
+    fn named(&self) -> Value {
+        json!({"sessionId": self.id})
+    }
+}

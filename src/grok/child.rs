@@ -1,0 +1,146 @@
+//! One Grok process: starting it, reading its frames within limits, and saying how it died.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::{Program, config, environment};
+use crate::process::{Child, Launcher};
+
+const FRAME_BYTES: u64 = 16 << 20;
+/// A wrapper may print a banner, but this many lines that are no frames mean that it is not Grok talking.
+const BROKEN_FRAMES: usize = 100;
+const STDERR_TAIL_BYTES: usize = 1000;
+/// How long to wait for the last words of a process whose stderr a survivor holds open.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+
+/// Dropping it kills the process.
+pub(super) struct GrokProcess {
+    child: Child,
+    stderr_tail: Arc<Mutex<VecDeque<u8>>>,
+    stderr_closed: mpsc::Receiver<()>,
+    _keeps_parent_thread: mpsc::Sender<()>,
+    _scratch: TempDir,
+}
+
+pub(super) struct Launch<'a> {
+    pub program: &'a Program,
+    pub launcher: &'a Launcher,
+    pub directory: &'a Path,
+    pub sandbox: Option<&'a str>,
+}
+
+impl Launch<'_> {
+    /// `arguments` is given a private folder that lasts as long as the process.
+    pub fn spawn(
+        &self,
+        arguments: impl FnOnce(&Path) -> Result<Vec<OsString>>,
+    ) -> Result<(GrokProcess, ChildStdin, Frames)> {
+        let (home, scratch) = (config::home()?, tempfile::Builder::new().prefix("grok-worker-").tempdir()?);
+        let launcher = self.launcher.clone().with_writable([home.clone()]);
+        let (program, leading) = self.program.words();
+        let mut command = launcher.command(&program, self.directory)?;
+        // A profile from Grok's own configuration would refuse to start inside the bridge's confinement.
+        let sandbox = self.sandbox.or(launcher.is_confined().then_some("off"));
+        command.args(leading).args(sandbox.map(|profile| format!("--sandbox={profile}")));
+        command.args(arguments(scratch.path())?).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        environment::apply(&mut command, &launcher, &home, scratch.path())?;
+
+        // Grok asks Linux to end it when the thread that spawned it ends, so it gets a thread of its own.
+        let (spawned, child) = mpsc::channel();
+        let (keeps_parent_thread, released) = mpsc::channel();
+        thread::spawn(move || {
+            let _ = spawned.send(Child::spawn(command));
+            let _ = released.recv();
+        });
+        let mut child = child.recv()?.with_context(|| format!("cannot start {}", program.display()))?;
+        let (stdin, stdout, stderr) = child.take_pipes();
+        let ((stdin, stdout), stderr) = stdin.zip(stdout).zip(stderr).context("Grok has no pipes")?;
+        let (stderr_tail, stderr_closed) = keep_tail(stderr);
+        let process = GrokProcess {
+            child,
+            stderr_tail,
+            stderr_closed,
+            _keeps_parent_thread: keeps_parent_thread,
+            _scratch: scratch,
+        };
+        Ok((process, stdin, Frames { stdout: BufReader::with_capacity(64 << 10, stdout), broken: 0 }))
+    }
+}
+
+impl GrokProcess {
+    /// Kills the process, and adds how it ended and its last words to what went wrong.
+    pub fn explain(&mut self, fault: &str) -> String {
+        let status = self.child.finish().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let _ = self.stderr_closed.recv_timeout(LAST_WORDS);
+        let mut tail = self.stderr_tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = strip_ansi_escapes::strip_str(String::from_utf8_lossy(tail.make_contiguous()));
+        // A tail that was cut starts in mid-word, and half of a secret would not be recognised and redacted.
+        let words: Vec<_> = text.split_whitespace().skip(usize::from(tail.len() == STDERR_TAIL_BYTES)).collect();
+        if words.is_empty() {
+            format!("{fault} ({status})")
+        } else {
+            format!("{fault} ({status}): {}", words.join(" "))
+        }
+    }
+}
+
+impl Drop for GrokProcess {
+    fn drop(&mut self) {
+        // Closing stdin would cost two seconds. Grok has stored its session before it answers, so it needs no grace.
+        // The signal goes to the whole group, and so reaches a Grok behind a wrapper.
+        self.child.terminate();
+        let _ = self.child.finish();
+    }
+}
+
+fn keep_tail(mut stderr: ChildStderr) -> (Arc<Mutex<VecDeque<u8>>>, mpsc::Receiver<()>) {
+    let tail = Arc::new(Mutex::new(VecDeque::new()));
+    let (shared, (open, closed)) = (Arc::clone(&tail), mpsc::channel());
+    thread::spawn(move || {
+        let mut chunk = [0; 8192];
+        while let Ok(length @ 1..) = stderr.read(&mut chunk) {
+            let mut tail = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            tail.extend(&chunk[..length]);
+            let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+            tail.drain(..excess);
+        }
+        drop(open);
+    });
+    (tail, closed)
+}
+
+/// Grok's stdout: one JSON object a line.
+pub(super) struct Frames {
+    stdout: BufReader<ChildStdout>,
+    broken: usize,
+}
+
+impl Frames {
+    /// The error says why there will be no more frames.
+    pub fn read(&mut self) -> Result<String, String> {
+        while self.broken < BROKEN_FRAMES {
+            let mut line = Vec::new();
+            let length = self.stdout.by_ref().take(FRAME_BYTES + 1).read_until(b'\n', &mut line);
+            match length.map_err(|error| format!("Grok's output cannot be read: {error}"))? as u64 {
+                0 => return Err("Grok exited before it had finished".to_owned()),
+                1..=FRAME_BYTES => {}
+                _ => return Err(format!("Grok sent a frame past the limit of {} MiB", FRAME_BYTES >> 20)),
+            }
+            let line = String::from_utf8_lossy(&line);
+            if line.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok() {
+                return Ok(line.into_owned());
+            }
+            self.broken += 1;
+        }
+        Err(format!("Grok sent {BROKEN_FRAMES} lines that are not JSON"))
+    }
+}

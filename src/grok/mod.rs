@@ -1,0 +1,37 @@
+//! Drives the user's Grok CLI. `docs/worker.md` has the facts about it that this code relies on.
+//!
+//! A [`Worker`] is one Grok process and serves one turn: a prompt and all that follows from it. A repair round or a
+//! resume starts another on the stored [`Session`]. Threads turn Grok's output into one ordered queue of inputs, which
+//! the caller's thread reads under the job's deadline, so all logic here is synchronous.
+
+mod acp;
+pub mod brief;
+mod child;
+mod config;
+mod connection;
+mod control;
+mod environment;
+mod failure;
+mod handshake;
+mod models;
+mod options;
+mod print;
+mod probe;
+mod program;
+mod progress;
+mod schema;
+mod tools;
+mod update;
+mod watch;
+mod worker;
+
+pub use config::{home, own_sandbox};
+pub use control::Control;
+pub use models::Model;
+pub use options::{Options, Session};
+pub use probe::{Probe, delete_sessions, probe};
+pub use program::{Program, locate};
+pub use progress::Event;
+pub use schema::resolve_schema;
+pub use tools::validate_tools;
+pub use worker::{Turn, Worker};

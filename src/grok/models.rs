@@ -1,0 +1,93 @@
+//! Grok's models, and choosing among them.
+//!
+//! Grok passes over a model or an effort that it does not know without a word, so both are checked against its list.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Options;
+use super::failure::{Outcome, stopped};
+use super::update::text;
+use crate::contract::{Effort, Reason, ReasonCode, Warning, WarningCode};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Model {
+    pub id: String,
+    /// Empty for a model that has no such setting.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub efforts: Vec<String>,
+}
+
+pub(super) struct Catalog {
+    pub current: Option<String>,
+    pub models: Vec<Model>,
+}
+
+pub(super) struct Choice {
+    pub model: String,
+    pub effort: Option<Effort>,
+    pub warning: Option<Warning>,
+}
+
+impl Catalog {
+    pub fn from_state(state: &Value) -> Self {
+        let model = |model: &Value| Model {
+            id: text(&model["modelId"]),
+            efforts: items(&model["_meta"]["reasoningEfforts"]).map(|effort| text(&effort["value"])).collect(),
+        };
+        Self {
+            current: state["currentModelId"].as_str().map(str::to_owned),
+            models: items(&state["availableModels"]).map(model).collect(),
+        }
+    }
+
+    pub fn choose(&self, options: &Options) -> Outcome<Choice> {
+        let wanted = options.model.as_deref().or(self.current.as_deref()).unwrap_or_default().trim();
+        let Some(model) = self.models.iter().find(|model| model.id.eq_ignore_ascii_case(wanted)) else {
+            let offered = Reason::list(self.models.iter().map(|model| &model.id));
+            return Err(stopped(
+                ReasonCode::ModelUnknown,
+                format!("Grok has no model {wanted:?}; it offers {offered}"),
+            ));
+        };
+        let (asked, effort) = (options.effort, model.nearest(options.effort));
+        let mut choice = Choice { model: model.id.clone(), effort, warning: None };
+        if effort != Some(asked) {
+            let offered =
+                if model.efforts.is_empty() { "no choice of effort".into() } else { model.efforts.join(", ") };
+            if !options.effort_is_preset {
+                let detail = format!("{} has no effort {asked}; it offers {offered}", model.id);
+                return Err(stopped(ReasonCode::ModelUnknown, detail));
+            }
+            let used = effort.map_or("its default", Effort::as_str);
+            let detail = format!("{} has no effort {asked}, which the preset asks for; {used} was used", model.id);
+            choice.warning = Some(Warning::new(WarningCode::EffortAdjusted, detail));
+        }
+        Ok(choice)
+    }
+}
+
+impl Model {
+    /// Of two efforts that are equally near, the cheaper.
+    fn nearest(&self, asked: Effort) -> Option<Effort> {
+        let offered = self.efforts.iter().filter_map(|name| name.parse::<Effort>().ok());
+        offered.min_by_key(|effort| ((*effort as u8).abs_diff(asked as u8), *effort))
+    }
+}
+
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_effort_is_the_cheaper_of_two() {
+        let model = Model { id: "m".into(), efforts: ["high", "deep", "low"].map(String::from).into() };
+        assert_eq!(model.nearest(Effort::Max), Some(Effort::High));
+        assert_eq!(model.nearest(Effort::Medium), Some(Effort::Low));
+        assert_eq!(Model { efforts: Vec::new(), ..model }.nearest(Effort::Low), None);
+    }
+}

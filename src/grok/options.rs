@@ -1,0 +1,42 @@
+//! What a worker is started with.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Program;
+use crate::contract::{Effort, JobKind};
+use crate::settings::{ApprovalMode, Transport};
+
+/// A conversation that Grok has stored. It files them by directory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    pub directory: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub program: Program,
+    /// It must exist when the worker starts, and hold the project when the turn runs.
+    pub directory: PathBuf,
+    pub kind: JobKind,
+    pub transport: Transport,
+    pub approval_mode: ApprovalMode,
+    pub subagents: bool,
+    /// A profile of Grok's own. The launcher must then be unconfined.
+    pub sandbox: Option<String>,
+    pub model: Option<String>,
+    pub effort: Effort,
+    /// Only a preset's effort may fall to the nearest that the model offers.
+    pub effort_is_preset: bool,
+    pub max_turns: u32,
+    pub rules: Option<String>,
+    /// `None` offers the usual tools of the job's kind.
+    pub tools: Option<Vec<String>>,
+    pub deny_tools: Vec<String>,
+    /// From [`super::resolve_schema`].
+    pub schema: Option<Value>,
+    pub resume: Option<Session>,
+}

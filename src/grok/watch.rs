@@ -1,0 +1,253 @@
+//! Waiting on Grok. Every wait goes through here, so each is bounded, can be cancelled, and keeps the account.
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::Session;
+use super::failure::{Outcome, stopped, worker_error};
+use super::progress::{Event, Progress};
+use super::update::Update;
+use crate::contract::{ReasonCode, Usage, Warning, WorkerEnd};
+use crate::process::Cancel;
+
+/// Long enough for a login to be refreshed and Grok's own MCP servers to start.
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
+/// A model may reason in silence for minutes. A running tool has a timeout of its own, and is exempt.
+const IDLE_LIMIT: Duration = Duration::from_secs(600);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// What one turn may make the bridge hold: the model's text, and a line for each call.
+const HELD_BYTES: usize = 16 << 20;
+const HELD_PER_CALL: usize = 512;
+
+pub(super) type Reply = Result<Value, agent_client_protocol::Error>;
+
+pub(super) enum Input {
+    /// Print mode names no session.
+    Update(Option<String>, Update),
+    Reply(u64, Reply),
+    /// Nothing more will come, for this reason.
+    Closed(String),
+    /// There is a message or a cancellation to look at.
+    Wake,
+}
+
+/// Short, so that a flood is held back in the pipe and not in memory.
+pub(super) fn queue(cancel: &Cancel) -> (SyncSender<Input>, Receiver<Input>) {
+    let (sender, receiver) = sync_channel(32);
+    let waker = sender.clone();
+    // A full queue means that the turn is about to look anyway.
+    cancel.on_cancel(move || drop(waker.try_send(Input::Wake)));
+    (sender, receiver)
+}
+
+/// What a wait leaves to the transport.
+pub(super) enum Seen {
+    Reply(u64, Reply),
+    Responded { is_own: bool },
+    TurnEnded { stop_reason: String, error: String },
+    Closed(String),
+    Other,
+}
+
+pub(super) struct Watch<'a> {
+    pub progress: Progress,
+    pub warnings: Vec<Warning>,
+    inputs: Receiver<Input>,
+    cancel: Cancel,
+    on_event: &'a mut dyn FnMut(Event),
+    started: Instant,
+    time_limit: Duration,
+    idle_limit: Duration,
+    stage: Stage,
+    last_output: Instant,
+    last_report: Instant,
+    waiting_for: String,
+    held_bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Handshake,
+    Working,
+    /// The outcome is settled, and Grok has until then to give its bill.
+    Leaving(Instant),
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(
+        inputs: Receiver<Input>,
+        cancel: Cancel,
+        time_limit: Duration,
+        on_event: &'a mut dyn FnMut(Event),
+    ) -> Self {
+        let now = Instant::now();
+        Self {
+            progress: Progress::default(),
+            warnings: Vec::new(),
+            inputs,
+            cancel,
+            on_event,
+            started: now,
+            time_limit,
+            idle_limit: IDLE_LIMIT,
+            stage: Stage::Handshake,
+            last_output: now,
+            last_report: now,
+            waiting_for: String::new(),
+            held_bytes: 0,
+        }
+    }
+
+    /// For another process, whose inputs must not be mixed with the last words of the one before.
+    pub fn listen_afresh(&mut self) -> SyncSender<Input> {
+        let sender;
+        (sender, self.inputs) = queue(&self.cancel);
+        sender
+    }
+
+    pub fn restart_clock(&mut self) {
+        self.started = Instant::now();
+    }
+
+    pub fn name_session(&mut self, session: Session) {
+        self.progress.session = Some(session.clone());
+        (self.on_event)(Event::Session(session));
+    }
+
+    /// Fails if the prompt should no longer be sent.
+    pub fn begin_prompt(&mut self) -> Outcome<()> {
+        self.stage = Stage::Working;
+        self.last_output = Instant::now();
+        self.report_waiting();
+        self.time_left().map(drop)
+    }
+
+    pub fn begin_leaving(&mut self, grace: Duration) {
+        self.stage = Stage::Leaving(Instant::now() + grace);
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.progress.usage(self.started.elapsed().as_secs_f64())
+    }
+
+    pub fn report_usage(&mut self) {
+        let usage = self.usage();
+        (self.on_event)(Event::Usage(usage));
+    }
+
+    pub fn next(&mut self) -> Outcome<Seen> {
+        Ok(match self.inputs.recv_timeout(self.time_left()?) {
+            Ok(Input::Update(session, update)) => return self.record(session, update),
+            Ok(Input::Reply(id, reply)) => Seen::Reply(id, reply),
+            Ok(Input::Closed(cause)) => Seen::Closed(cause),
+            Ok(Input::Wake) | Err(_) => Seen::Other,
+        })
+    }
+
+    fn time_left(&self) -> Outcome<Duration> {
+        let left = |limit: Duration, since: Instant| limit.checked_sub(since.elapsed());
+        if let Stage::Leaving(until) = self.stage {
+            return until.checked_duration_since(Instant::now()).ok_or(WorkerEnd::Cancelled);
+        }
+        if self.cancel.is_cancelled() {
+            return Err(WorkerEnd::Cancelled);
+        }
+        let of_job =
+            left(self.time_limit, self.started).ok_or_else(|| self.timed_out("was still not done", self.time_limit))?;
+        let of_stage = match self.stage {
+            Stage::Handshake => left(HANDSHAKE_LIMIT, self.started).ok_or_else(|| {
+                worker_error(format!("Grok did not answer the handshake in {} s", HANDSHAKE_LIMIT.as_secs()))
+            })?,
+            _ if self.progress.is_running_a_tool() => of_job,
+            _ => left(self.idle_limit, self.last_output)
+                .ok_or_else(|| self.timed_out("was still silent", self.idle_limit))?,
+        };
+        Ok(of_job.min(of_stage))
+    }
+
+    fn timed_out(&self, state: &str, limit: Duration) -> WorkerEnd {
+        let doing = match self.stage {
+            Stage::Handshake => "it had not answered the handshake".to_owned(),
+            _ => format!("it was {}", self.progress.waiting_for()),
+        };
+        stopped(ReasonCode::TimedOut, format!("Grok {state} after {:.0} s; {doing}", limit.as_secs_f64()))
+    }
+
+    fn record(&mut self, session: Option<String>, update: Update) -> Outcome<Seen> {
+        let is_own = session.is_none_or(|id| self.progress.session.as_ref().is_some_and(|own| own.id == id));
+        self.hold(&update)?;
+        let seen = match &update {
+            Update::Responded { .. } => Seen::Responded { is_own },
+            Update::TurnEnded { stop_reason, error, .. } if is_own => {
+                Seen::TurnEnded { stop_reason: stop_reason.clone(), error: error.clone() }
+            }
+            _ => Seen::Other,
+        };
+        if let Update::ToolStarted { title, .. } = &update {
+            (self.on_event)(Event::Activity(title.clone()));
+        }
+        // Retries are no sign of life, or a Grok that retries for ever would never be idle.
+        if !matches!(update, Update::Retrying(_)) {
+            self.last_output = Instant::now();
+            if self.last_report.elapsed() >= PROGRESS_INTERVAL {
+                self.last_report = self.last_output;
+                (self.on_event)(Event::Progress);
+            }
+        }
+        self.progress.record(update, is_own);
+        self.report_waiting();
+        Ok(seen)
+    }
+
+    fn hold(&mut self, update: &Update) -> Outcome<()> {
+        self.held_bytes += match update {
+            Update::Text(text) => text.len(),
+            Update::ToolStarted { id, .. } | Update::SubagentStarted(id) => id.len() + HELD_PER_CALL,
+            Update::PermissionRefused(_) => HELD_PER_CALL,
+            _ => 0,
+        };
+        if self.held_bytes > HELD_BYTES {
+            return Err(worker_error(format!("Grok said more than the limit of {} MiB", HELD_BYTES >> 20)));
+        }
+        Ok(())
+    }
+
+    fn report_waiting(&mut self) {
+        let waiting_for = self.progress.waiting_for();
+        if waiting_for != self.waiting_for {
+            self.waiting_for.clone_from(&waiting_for);
+            (self.on_event)(Event::Waiting(waiting_for));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How a turn stands once its idle limit has passed, when Grok has said this and no more.
+    fn ending_after(update: Update) -> String {
+        let (sender, inputs) = queue(&Cancel::default());
+        let mut ignore = |_| {};
+        let mut watch = Watch::new(inputs, Cancel::default(), Duration::MAX, &mut ignore);
+        watch.begin_prompt().unwrap();
+        sender.send(Input::Update(None, update)).unwrap();
+        watch.next().unwrap();
+        watch.idle_limit = Duration::ZERO;
+        match watch.time_left() {
+            Err(WorkerEnd::Stopped(reason)) => reason.to_string(),
+            _ => "still running".to_owned(),
+        }
+    }
+
+    #[test]
+    fn silence_ends_a_turn_unless_a_tool_is_running() {
+        assert_eq!(
+            ending_after(Update::Retrying("status 500".into())),
+            "TIMED_OUT: Grok was still silent after 0 s; it was retrying the model call: status 500"
+        );
+        assert_eq!(ending_after(Update::ToolStarted { id: "1".into(), title: "make".into() }), "still running");
+    }
+}

@@ -1,0 +1,192 @@
+//! One turn of a job: the prompt, and every further prompt that it leads to.
+
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::acp::AcpSession;
+use super::child::Launch;
+use super::connection::Connection;
+use super::control::undelivered;
+use super::failure::{self, Outcome, Stop};
+use super::handshake::Handshake;
+use super::print::PrintSession;
+use super::progress::{Answer, Event};
+use super::tools::Toolset;
+use super::watch::{self, Input, Watch};
+use super::{Control, Options, Session, brief, schema};
+use crate::contract::{Reason, ReasonCode, Usage, Warning, WarningCode, WorkerEnd};
+use crate::process::Launcher;
+use crate::settings::Transport;
+
+/// How often an answer that does not fit the schema is asked for again.
+const SCHEMA_RETRIES: u32 = 2;
+
+/// A Grok process that is starting up. Dropping it kills the process.
+pub struct Worker {
+    connection: Connection,
+    inputs: Receiver<Input>,
+    options: Options,
+    launcher: Launcher,
+    control: Control,
+}
+
+#[derive(Debug)]
+pub struct Turn {
+    pub end: WorkerEnd,
+    pub answer: String,
+    /// The answer as JSON, if there was a schema and it fits.
+    pub structured: Option<Value>,
+    pub usage: Usage,
+    pub session: Option<Session>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Worker {
+    /// Returns without waiting for Grok. The launcher's [`crate::process::Cancel`] cancels the turn.
+    pub fn start(options: Options, launcher: &Launcher, control: &Control) -> Result<Self> {
+        let (sender, inputs) = watch::queue(launcher.cancel());
+        let connection = Connection::start(&launch(&options, launcher), options.approval_mode, sender.clone())?;
+        control.open(sender);
+        Ok(Self { connection, inputs, options, launcher: launcher.clone(), control: control.clone() })
+    }
+
+    /// Blocks until the turn has ended and Grok is dead. What its commands left running is the caller's to reap.
+    pub fn run(self, prompt: &str, time_limit: Duration, on_event: &mut dyn FnMut(Event)) -> Turn {
+        let Self { connection, inputs, options, launcher, control } = self;
+        let watch = Watch::new(inputs, launcher.cancel().clone(), time_limit, on_event);
+        let tools = Toolset::new(&options, launcher.is_confined());
+        let mut conversation = Conversation { options: &options, control: &control, watch, unanswered: Vec::new() };
+        let outcome = match options.transport {
+            Transport::Acp => conversation.over_acp(connection, &tools, prompt),
+            Transport::Print => conversation.in_print_mode(connection, launch(&options, &launcher), &tools, prompt),
+        };
+        conversation.into_turn(outcome)
+    }
+}
+
+fn launch<'a>(options: &'a Options, launcher: &'a Launcher) -> Launch<'a> {
+    Launch { program: &options.program, launcher, directory: &options.directory, sandbox: options.sandbox.as_deref() }
+}
+
+/// How one prompt ended, and the answer as JSON if Grok has parsed it.
+type Replied = Outcome<(Stop, Option<Value>)>;
+
+struct Conversation<'a, 'w> {
+    options: &'a Options,
+    control: &'a Control,
+    watch: Watch<'w>,
+    /// Messages that went out in a prompt to which the model has not responded.
+    unanswered: Vec<String>,
+}
+
+impl Conversation<'_, '_> {
+    fn over_acp(&mut self, mut connection: Connection, tools: &Toolset, prompt: &str) -> Outcome<Option<Value>> {
+        let options = self.options;
+        let opened = Handshake { connection: &mut connection, watch: &mut self.watch, options, tools }.open()?;
+        let mut session = AcpSession::new(connection, opened.id, options, self.control);
+        let outcome = self.converse(prompt, opened.has_rules, &mut |prompt, watch| session.run(prompt, watch));
+        self.watch.warnings.extend(self.control.close());
+        session.leave(outcome.is_err(), &mut self.watch);
+        outcome
+    }
+
+    fn in_print_mode(
+        &mut self,
+        mut connection: Connection,
+        launch: Launch,
+        tools: &Toolset,
+        prompt: &str,
+    ) -> Outcome<Option<Value>> {
+        let initialized = connection.wait_until_initialized(&mut self.watch)?;
+        drop(connection);
+        let mut session = PrintSession::open(launch, &initialized, self.options, tools, &mut self.watch)?;
+        self.converse(prompt, false, &mut |prompt, watch| Ok((session.run(prompt, watch)?, None)))
+    }
+
+    /// Prompts until the model has answered in the right form and no message waits.
+    fn converse(
+        &mut self,
+        prompt: &str,
+        has_rules: bool,
+        send: &mut dyn FnMut(&str, &mut Watch) -> Replied,
+    ) -> Outcome<Option<Value>> {
+        let mut prompt = self.first_prompt(prompt, has_rules);
+        let (mut mismatches, mut refusals) = (0, 0);
+        loop {
+            self.watch.begin_prompt()?;
+            let turns_before = self.watch.progress.turns;
+            let replied = send(&prompt, &mut self.watch);
+            if replied.is_ok() || self.watch.progress.turns > turns_before {
+                self.unanswered.clear();
+            }
+            prompt = match replied? {
+                (Stop::CallRefused, _) => self.after_refusal(&mut refusals)?,
+                (Stop::Answered, parsed) => match self.check_answer(parsed) {
+                    Err(faults) => self.after_mismatch(&faults, &mut mismatches)?,
+                    Ok(structured) => {
+                        self.unanswered = self.control.take_or_close();
+                        if self.unanswered.is_empty() {
+                            return Ok(structured);
+                        }
+                        brief::messages(&self.unanswered)
+                    }
+                },
+            };
+        }
+    }
+
+    fn first_prompt(&mut self, prompt: &str, has_rules: bool) -> String {
+        let mut prompt = prompt.to_owned();
+        if let Some(rules) = self.options.rules.as_ref().filter(|_| !has_rules) {
+            prompt = brief::with_rules(&prompt, rules);
+        }
+        self.unanswered = self.control.take_steering();
+        if !self.unanswered.is_empty() {
+            prompt = format!("{prompt}\n\n{}", brief::messages(&self.unanswered));
+        }
+        match &self.options.schema {
+            Some(schema) => brief::with_schema(&prompt, schema),
+            None => prompt,
+        }
+    }
+
+    /// Grok counts turns for each prompt afresh, so a model that only ever tries refused calls is stopped here.
+    fn after_refusal(&self, refusals: &mut u64) -> Outcome<String> {
+        *refusals += 1;
+        if self.watch.progress.turns.max(*refusals) >= u64::from(self.options.max_turns) {
+            return Err(failure::out_of_turns(self.options.max_turns));
+        }
+        Ok(brief::after_refusal())
+    }
+
+    fn after_mismatch(&mut self, faults: &str, mismatches: &mut u32) -> Outcome<String> {
+        *mismatches += 1;
+        if *mismatches > SCHEMA_RETRIES {
+            let detail = format!("the answer did not fit the schema in {mismatches} tries: {faults}");
+            return Err(failure::stopped(ReasonCode::SchemaMismatch, detail));
+        }
+        self.watch.progress.answer = Answer::default();
+        Ok(brief::after_mismatch(faults))
+    }
+
+    fn check_answer(&self, parsed: Option<Value>) -> Result<Option<Value>, String> {
+        let Some(schema) = &self.options.schema else { return Ok(None) };
+        let answer = parsed.map_or_else(|| schema::parse(self.watch.progress.answer.last_message()), Ok)?;
+        schema::check(schema, answer).map(Some)
+    }
+
+    fn into_turn(self, outcome: Outcome<Option<Value>>) -> Turn {
+        let usage = self.watch.usage();
+        let Watch { progress, mut warnings, .. } = self.watch;
+        warnings.extend(self.unanswered.iter().map(|text| undelivered(text)).chain(self.control.close()));
+        if !progress.refused.is_empty() {
+            let detail = format!("not run, for want of approval: {}", Reason::list(&progress.refused));
+            warnings.push(Warning::new(WarningCode::ToolRefused, detail));
+        }
+        let (end, structured) = outcome.map_or_else(|end| (end, None), |structured| (WorkerEnd::Finished, structured));
+        Turn { end, answer: progress.answer.whole(), structured, usage, session: progress.session, warnings }
+    }
+}
