@@ -1,0 +1,174 @@
+//! File operations that provisioning shares. None follows a link that it removes or replaces.
+
+use std::fs::{self, DirEntry, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+pub use platform::{changed_at, identity, link, make_executable};
+
+/// Below this many items a thread costs more than it saves.
+const ITEMS_PER_THREAD: usize = 32;
+const MAX_THREADS: usize = 8;
+
+/// For noticing changes only. Should the algorithm change with a new build, the lane is provisioned once more.
+pub fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The results come in no particular order.
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if items.len() < 2 * ITEMS_PER_THREAD {
+        return items.iter().map(work).collect();
+    }
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let next = AtomicUsize::new(0);
+    let drain =
+        || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).map(&work).collect::<Vec<_>>();
+    thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads.min(items.len() / ITEMS_PER_THREAD)).map(|_| scope.spawn(drain)).collect();
+        let mut results = drain();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}
+
+/// A folder that cannot be read is an empty one.
+pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+pub fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    entries(folder).filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+/// A file that cannot be read is an empty one.
+pub fn text(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
+}
+
+pub fn toml(path: &Path) -> toml::Table {
+    text(path).parse().unwrap_or_default()
+}
+
+pub fn json(path: &Path) -> serde_json::Value {
+    serde_json::from_str(&text(path)).unwrap_or_default()
+}
+
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    fs::symlink_metadata(path).and_then(|metadata| metadata.modified()).ok()
+}
+
+pub fn is_present(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+pub fn has_extension(path: impl AsRef<Path>, extensions: &[&str]) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extensions.iter().any(|it| extension == *it))
+}
+
+/// Whether a link among the folders above `path` leads out of `top`. The bridge is not confined, so it must not write
+/// where a job's link points.
+pub fn leaves(top: &Path, path: &Path) -> bool {
+    let nearest = path.ancestors().skip(1).find_map(|folder| dunce::canonicalize(folder).ok());
+    !nearest.is_some_and(|folder| folder.starts_with(top))
+}
+
+/// Resolves `..` without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        if component == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    let Ok(metadata) = fs::symlink_metadata(path) else { return Ok(()) };
+    // On Windows a link to a folder is not a file, and `remove_dir_all` removes only the link.
+    let removed = if metadata.is_file() { fs::remove_file(path) } else { fs::remove_dir_all(path) };
+    match removed {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => fs::remove_file(path),
+        other => other,
+    }
+    .with_context(|| format!("could not remove {}", path.display()))
+}
+
+/// Clones or copies a file to a new path, with its mode and its time.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let modified = fs::metadata(from)?.modified()?;
+    reflink_copy::reflink_or_copy(from, to)?;
+    platform::open_for_times(to)?.set_modified(modified)
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::time::Duration;
+
+    use super::*;
+
+    pub fn identity(metadata: &Metadata) -> (u64, u32) {
+        (metadata.ino(), metadata.mode())
+    }
+
+    pub fn changed_at(metadata: &Metadata) -> SystemTime {
+        let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
+        SystemTime::UNIX_EPOCH + seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs())
+    }
+
+    pub fn link(target: &Path, at: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, at)
+    }
+
+    pub fn make_executable(path: &Path) -> io::Result<()> {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    }
+
+    pub fn open_for_times(path: &Path) -> io::Result<File> {
+        File::open(path)
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+
+    use super::*;
+
+    pub fn identity(metadata: &Metadata) -> (u64, u32) {
+        (metadata.creation_time(), 0)
+    }
+
+    pub fn changed_at(metadata: &Metadata) -> SystemTime {
+        metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    /// A symbolic link needs a privilege that most users lack; a junction does not, and may dangle.
+    pub fn link(target: &Path, at: &Path) -> io::Result<()> {
+        let target = normalize(&at.with_file_name(target));
+        if target.is_file() { copy(&target, at) } else { junction::create(target, at) }
+    }
+
+    pub fn make_executable(_: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn open_for_times(path: &Path) -> io::Result<File> {
+        const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+        File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(path)
+    }
+}
