@@ -29,6 +29,8 @@ const SWITCHED_OFF: &[&str] = &[
     "GROK_LOGIN_ENV",
     // It would start the retries of a failing model call over when they are used up.
     "GROK_TURN_TRANSIENT_RETRY",
+    // The tool is denied, and the model would still be told of it.
+    "GROK_WORKFLOWS",
 ];
 
 /// With Grok's backoff this gives up on a failing server after about two minutes.
@@ -50,9 +52,8 @@ pub(super) fn apply(command: &mut Command, launcher: &Launcher, home: &Path, scr
         command.env("GROK_AUTH_PATH", no_login);
     }
     command.env("GROK_CONFIG", overlay(config, keys).to_string());
-    if cfg!(unix) {
-        pin_shell(command, launcher, scratch)?;
-    }
+    #[cfg(unix)]
+    pin_shell(command, scratch)?;
     Ok(())
 }
 
@@ -84,13 +85,20 @@ fn overlay(config: Config, keys: Vec<String>) -> Value {
 
 /// Gives the worker the shell and the `PATH` that the tests get.
 ///
-/// Grok puts a login shell's `PATH` before its own, which would hide the lane's Python behind the system's. Without
-/// `SHELL` it runs commands with bash, and bash reads `BASH_ENV` after that has happened.
-fn pin_shell(command: &mut Command, launcher: &Launcher, scratch: &Path) -> Result<()> {
-    let Some(path) = launcher.variables().get(std::ffi::OsStr::new("PATH")) else { return Ok(()) };
-    let quoted = shlex::bytes::try_quote(path.as_encoded_bytes())?;
-    let script = scratch.join("path.sh");
-    fs::write(&script, [b"unset BASH_ENV\nPATH=", &*quoted, b":$PATH\n"].concat())?;
-    command.env_remove("SHELL").env_remove("GROK_SHELL").env("BASH_ENV", script);
+/// Grok holds its first prompt back until a login shell has run the user's profile, and then puts that shell's `PATH`
+/// before its own, which hides the lane's Python behind the system's. So it is given a bash that declines to log in.
+#[cfg(unix)]
+fn pin_shell(command: &mut Command, scratch: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    use crate::process::find_program;
+
+    let Some(bash) = find_program("bash") else { return Ok(()) };
+    let quoted = shlex::try_quote(&bash.to_string_lossy())?.into_owned();
+    let script = scratch.join("bash");
+    fs::write(&script, format!("#!/bin/sh\n[ \"$1\" = -lc ] && exit 1\nSHELL={quoted} exec {quoted} \"$@\"\n"))?;
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o700))?;
+    // The temp folder may be mounted `noexec`.
+    command.env_remove("GROK_SHELL").env("SHELL", find_program(script).unwrap_or(bash));
     Ok(())
 }
