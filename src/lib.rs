@@ -5,6 +5,7 @@
 pub mod contract;
 pub mod git;
 pub mod grok;
+pub mod lane;
 pub mod process;
 pub mod receipt;
 pub mod settings;

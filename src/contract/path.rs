@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 /// A path from the top of a repository, with `/` between its parts. Empty for the top itself.
 ///
 /// It holds bytes because a file name need not be UTF-8.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct RepoPath(BString);
 
 impl RepoPath {
@@ -48,8 +48,13 @@ impl RepoPath {
         if self.is_top() { Self::new(rest) } else { Self::new([self.as_bytes(), b"/", rest.as_ref()].concat()) }
     }
 
+    /// The last part, exactly.
+    pub fn name(&self) -> &[u8] {
+        self.0.rsplit_once_str("/").map_or(self.as_bytes(), |(_, name)| name)
+    }
+
     pub fn file_name(&self) -> Cow<'_, str> {
-        self.0.rsplit_once_str("/").map_or(self.as_bytes(), |(_, name)| name).to_str_lossy()
+        self.name().to_str_lossy()
     }
 
     /// The folder that holds this path; the top is its own parent.

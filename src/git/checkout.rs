@@ -9,7 +9,7 @@ use super::{Git, Repo};
 use crate::contract::{Refusal, RefusalCode, RepoPath};
 
 /// The user's own working tree.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Checkout {
     pub top: PathBuf,
     /// Holds this working tree's `HEAD` and index.

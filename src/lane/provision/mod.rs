@@ -28,8 +28,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use audit::{Audit, audit, before_worker};
 use audit::{Findings, Job};
+pub use audit::{audit, before_worker};
 pub use environment::environment;
 use mirror::Mirror;
 pub use missing::missing;

@@ -1,0 +1,301 @@
+//! A lane's files: the trees that it shows, its submodules, and the inventory that goes with them.
+//!
+//! Between steps a lane holds exactly the files of those trees, what was provided for it or made by its set-up
+//! commands, and caches.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::files;
+use super::inventory::{Difference, Inventory};
+use super::slot::{oid_as_text, short_hash};
+use super::worktree::{SUBMODULES, TreeReader, Worktree};
+use crate::contract::RepoPath;
+use crate::git::{Checkout, Entry, Oid};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Contents {
+    pub path: PathBuf,
+    checkout: Checkout,
+    pub top: Worktree,
+    /// By their paths from the top of the lane, however deeply they nest.
+    submodules: BTreeMap<RepoPath, Submodule>,
+    pub inventory: Inventory,
+    /// Something that the set-up commands made has been spoiled and removed.
+    pub needs_setup: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Submodule {
+    #[serde(with = "oid_as_text")]
+    commit: Oid,
+    /// `None` while the checkout has nothing to fill it from.
+    worktree: Option<Worktree>,
+}
+
+impl Contents {
+    /// Starts an empty lane in the empty folder `path`.
+    pub fn create(checkout: &Checkout, path: &Path, git_dir: &Path, head: Oid) -> Result<Self> {
+        let top = Worktree::create(checkout, path, git_dir)?;
+        top.register(head)?;
+        let (submodules, inventory) = Default::default();
+        let mut contents =
+            Self { path: path.to_owned(), checkout: checkout.clone(), top, submodules, inventory, needs_setup: false };
+        contents.write_pointers()?;
+        Ok(contents)
+    }
+
+    pub fn load(file: &Path) -> Result<Self> {
+        Ok(postcard::from_bytes(&fs::read(file)?)?)
+    }
+
+    pub fn save(&self, file: &Path) -> Result<()> {
+        files::replace(file, postcard::to_allocvec(self)?)
+    }
+
+    /// The lane's own worktree, then those of its submodules.
+    pub fn worktrees(&self) -> impl Iterator<Item = &Worktree> {
+        std::iter::once(&self.top).chain(self.submodules.values().filter_map(|module| module.worktree.as_ref()))
+    }
+
+    pub fn worktree(&self, at: &RepoPath) -> Option<&Worktree> {
+        if at.is_top() { Some(&self.top) } else { self.submodules.get(at)?.worktree.as_ref() }
+    }
+
+    pub fn is_submodule(&self, path: &RepoPath) -> bool {
+        self.submodules.contains_key(path)
+    }
+
+    /// The innermost submodule that holds `path`, or the top, and the path from there.
+    pub fn locate(&self, path: &RepoPath) -> (RepoPath, RepoPath) {
+        let owner = files::folders_above(path).into_iter().rfind(|folder| self.is_submodule(folder));
+        let owner = owner.unwrap_or_default();
+        let inner = path.relative_to(&owner).unwrap_or_default();
+        (owner, inner)
+    }
+
+    /// Calls `action` for each worktree that holds some of `paths`, with its place and their paths from there.
+    pub fn for_each_worktree<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+        mut action: impl FnMut(&RepoPath, &Worktree, &[&RepoPath]) -> Result<()>,
+    ) -> Result<()> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (owner, inner) in paths.into_iter().map(|path| self.locate(path)) {
+            groups.entry(owner).or_default().push(inner);
+        }
+        for (at, paths) in &groups {
+            if let Some(worktree) = self.worktree(at) {
+                action(at, worktree, &paths.iter().collect::<Vec<_>>())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn note<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) {
+        self.inventory.note(&self.path, paths);
+    }
+
+    pub fn repair(&self, head: Oid) -> Result<()> {
+        self.top.repair(head)?;
+        self.worktrees().skip(1).try_for_each(|submodule| submodule.repair(submodule.shown))
+    }
+
+    /// Whether `path` lies in a submodule, or stands where one should be.
+    pub fn concerns_submodule(&self, path: &RepoPath) -> bool {
+        self.submodules.keys().any(|at| path.is_within(at) || at.is_within(path))
+    }
+
+    /// Brings back the folder of a submodule that someone has deleted.
+    pub fn recreate_submodule(&self, at: &RepoPath) -> Result<()> {
+        if !at.is_top() && files::obstacle(&self.path, &at.join(".git")).is_none() {
+            fs::create_dir_all(at.under(&self.path))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the missing `.git` files, by which other programs find the repositories.
+    pub fn write_pointers(&mut self) -> Result<()> {
+        let sparse_top = self.top.is_sparse();
+        let wanted = self.submodules.iter().filter(|(_, module)| module.worktree.is_some() || !sparse_top);
+        let places: Vec<_> = wanted.map(|(at, _)| at.clone()).chain([RepoPath::default()]).collect();
+        for at in places {
+            let pointer = at.join(".git");
+            if pointer.under(&self.path).symlink_metadata().is_err() && files::obstacle(&self.path, &pointer).is_none()
+            {
+                self.recreate_submodule(&at)?;
+                self.worktree(&at).map_or(Ok(()), Worktree::write_pointer)?;
+                self.note([&pointer]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows `target` as the user's sparse patterns would. Returns the submodules that could not be filled.
+    pub fn check_out(&mut self, target: Oid) -> Result<Vec<RepoPath>> {
+        self.switch(&RepoPath::default(), target, true)?;
+        self.fill_submodules()
+    }
+
+    /// Shows `target`, with every file in which it differs from what is shown now.
+    pub fn show(&mut self, target: Oid) -> Result<()> {
+        if self.switch(&RepoPath::default(), target, false)? {
+            self.fill_submodules()?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether a submodule changed.
+    fn switch(&mut self, at: &RepoPath, target: Oid, obey_patterns: bool) -> Result<bool> {
+        let worktree = self.worktree(at).context("the submodule is not filled")?;
+        let obey_patterns = obey_patterns && worktree.is_sparse();
+        let changes = worktree.changes_to(target)?;
+        let paths: Vec<_> = changes.iter().map(|change| at.join(&change.path)).collect();
+        let mut has_submodule = false;
+        for (change, path) in changes.iter().zip(&paths) {
+            has_submodule |= self.follow_submodule(path, change.new)?;
+        }
+
+        let worktree = match self.submodules.get_mut(at).and_then(|module| module.worktree.as_mut()) {
+            Some(submodule) => submodule,
+            None => &mut self.top,
+        };
+        if changes.is_empty() && !obey_patterns {
+            worktree.shown = target;
+            return Ok(false);
+        }
+        worktree.switch(target, obey_patterns)?;
+        self.drop_bytecode(&paths)?;
+        self.note(&paths);
+        if obey_patterns {
+            // The patterns also take away the files that an earlier job wrote outside them.
+            let differences = self.inventory.differences(&self.path)?;
+            self.note(differences.iter().filter(|(_, how)| *how == Difference::RemovedFile).map(|(path, _)| path));
+        }
+        Ok(has_submodule)
+    }
+
+    /// Keeps the list of submodules true as `path` becomes `new`. Returns whether it was or becomes one.
+    fn follow_submodule(&mut self, path: &RepoPath, new: Option<Entry>) -> Result<bool> {
+        if let Some(Entry { id: commit, .. }) = new.filter(|entry| entry.is_submodule()) {
+            self.submodules.entry(path.clone()).or_insert(Submodule { commit, worktree: None }).commit = commit;
+        } else if self.is_submodule(path) {
+            self.submodules.retain(|inner, _| !inner.is_within(path));
+            files::remove(&path.under(&self.path))?;
+            self.note([path]);
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Fills each submodule from the checkout's copy of it, with no network. Returns those whose commit it lacks.
+    fn fill_submodules(&mut self) -> Result<Vec<RepoPath>> {
+        let (mut unfilled, mut done) = (Vec::new(), BTreeSet::new());
+        // Filling one may reveal more.
+        while let Some((at, module)) = self.submodules.iter().find(|(at, _)| !done.contains(*at)) {
+            let (at, commit) = (at.clone(), module.commit);
+            let is_current = module.worktree.as_ref().is_some_and(|worktree| worktree.shown == commit);
+            if !is_current && !self.fill(&at, commit)? {
+                unfilled.push(at.clone());
+            }
+            done.insert(at);
+        }
+        Ok(unfilled)
+    }
+
+    /// Returns false if the checkout has the submodule but not this commit of it.
+    fn fill(&mut self, at: &RepoPath, commit: Oid) -> Result<bool> {
+        let (original, path) = (at.under(&self.checkout.top), at.under(&self.path));
+        let source = original.join(".git").exists().then(|| Checkout::discover(&original).ok()).flatten();
+        let has_commit = |source: &Checkout| source.repo().is_ok_and(|repo| repo.raw().find_commit(commit).is_ok());
+        let is_lacking = source.as_ref().is_some_and(|source| !has_commit(source));
+        let Some(source) = source.filter(|_| !is_lacking && files::is_folder(&path)) else {
+            // Another commit's files must not stand in for it.
+            if self.worktree(at).is_some() {
+                self.follow_submodule(at, None)?;
+                self.submodules.insert(at.clone(), Submodule { commit, worktree: None });
+                self.write_pointers()?;
+            }
+            return Ok(!is_lacking);
+        };
+        if self.worktree(at).is_none() {
+            let git_dir = self.top.git().git_dir.join(SUBMODULES).join(short_hash(&[at.as_bytes()]));
+            let worktree = Worktree::create(&source, &path, &git_dir)?;
+            worktree.register(commit)?;
+            self.submodules.insert(at.clone(), Submodule { commit, worktree: Some(worktree) });
+            self.write_pointers()?;
+        }
+        self.switch(at, commit, true)?;
+        self.worktree(at).map_or(Ok(()), |worktree| worktree.set_head(commit))?;
+        Ok(true)
+    }
+
+    /// Removes the bytecode of these files. Python reuses it after an edit that keeps the size and the second.
+    pub fn drop_bytecode<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+        let mut modules = BTreeMap::<_, HashSet<_>>::new();
+        for path in paths {
+            if let Some(module) = path.file_name().strip_suffix(".py") {
+                let stem = module.split('.').next().unwrap_or_default().to_owned();
+                modules.entry(path.parent().join("__pycache__")).or_default().insert(stem);
+            }
+        }
+        let mut tracked = Tracked::default();
+        for (cache, stems) in modules {
+            let folder = cache.under(&self.path);
+            if !files::is_folder(&folder) || files::obstacle(&self.path, &cache).is_some() {
+                continue;
+            }
+            let mut stale = Vec::new();
+            for entry in fs::read_dir(&folder)? {
+                let file = cache.join(entry?.file_name().as_encoded_bytes());
+                let is_stale = file.file_name().split('.').next().is_some_and(|stem| stems.contains(stem));
+                if is_stale && tracked.entry(self, &file)?.is_none() {
+                    files::remove(&file.under(&self.path))?;
+                    stale.push(file);
+                }
+            }
+            // An empty folder of a deleted package would still import, as a namespace package.
+            files::prune(&self.path, &cache);
+            self.note(stale.iter().chain([&cache]));
+        }
+        Ok(())
+    }
+}
+
+/// Looks paths up in the trees that a lane shows, through its submodules. It is valid until those change.
+#[derive(Default)]
+pub struct Tracked(BTreeMap<RepoPath, TreeReader>);
+
+impl Tracked {
+    pub fn entry(&mut self, contents: &Contents, path: &RepoPath) -> Result<Option<Entry>> {
+        let (owner, inner) = contents.locate(path);
+        self.reader(contents, owner)?.map_or(Ok(None), |reader| reader.entry(&inner))
+    }
+
+    /// The file as it is on the disk, in the terms of its repository.
+    pub fn fingerprint(&mut self, contents: &Contents, path: &RepoPath) -> Result<Option<Entry>> {
+        if files::obstacle(&contents.path, path).is_some() {
+            return Ok(None);
+        }
+        let reader = self.reader(contents, contents.locate(path).0)?;
+        Ok(reader.and_then(|reader| reader.fingerprint(&path.under(&contents.path))))
+    }
+
+    /// Whether the file has the very bytes and mode that the tree records.
+    pub fn is_identical(&mut self, contents: &Contents, path: &RepoPath) -> Result<bool> {
+        Ok(self.entry(contents, path)? == self.fingerprint(contents, path)?)
+    }
+
+    fn reader(&mut self, contents: &Contents, at: RepoPath) -> Result<Option<&mut TreeReader>> {
+        let Some(worktree) = contents.worktree(&at) else { return Ok(None) };
+        if !self.0.contains_key(&at) {
+            self.0.insert(at.clone(), TreeReader::new(worktree.repo()?, worktree.shown)?);
+        }
+        Ok(self.0.get_mut(&at))
+    }
+}

@@ -1,0 +1,201 @@
+//! The three ways to make a lane's files and its tree agree again: take the changes in, put them back, or accept
+//! them as the output of the set-up commands.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::contents::{Contents, Tracked};
+use super::files;
+use super::survey::Found::{
+    Bytecode, Created, Deleted, Edited, Folder, Foreign, Ignored, Intact, Pointer, Repository, Scratch, SetupOutput,
+};
+use super::survey::{Context, Survey};
+use crate::contract::{RepoPath, Written};
+
+/// What a tree cannot hold.
+#[derive(Default)]
+pub struct Outside {
+    // These three have been moved out.
+    pub ignored: Vec<RepoPath>,
+    pub repositories: Vec<RepoPath>,
+    pub submodule_edits: Vec<RepoPath>,
+    /// Still in the lane, as provisioning may yet claim them.
+    pub foreign: Vec<RepoPath>,
+}
+
+impl Contents {
+    /// Takes every change to source into the shown tree, and moves what cannot go there to `keep_in`.
+    /// Afterwards the files are as a fresh checkout of that tree would have them.
+    pub fn gather(&mut self, context: Context, keep_in: &Path) -> Result<Outside> {
+        let mut survey = Survey::take(self, context)?;
+        survey.find_ignored(self, context)?;
+        // A file or link in the place of a submodule, or of a folder above one, counts as an edit to it.
+        let (in_submodules, sources): (Vec<_>, Vec<_>) =
+            survey.paths(&[Edited, Created]).partition(|path| self.concerns_submodule(path));
+        let (lost, deleted): (Vec<_>, Vec<_>) =
+            survey.paths(&[Deleted]).partition(|path| self.concerns_submodule(path));
+
+        let mut outside = Outside {
+            ignored: survey.paths(&[Ignored, SetupOutput]).filter(|path| self.holds(path)).cloned().collect(),
+            repositories: survey.paths(&[Repository]).cloned().collect(),
+            submodule_edits: Vec::new(),
+            foreign: survey.paths(&[Foreign]).cloned().collect(),
+        };
+        self.move_out(outside.ignored.iter().chain(&outside.repositories), keep_in)?;
+        self.remove(survey.paths(&[Scratch, Bytecode, Pointer]))?;
+        outside.submodule_edits = self.undo_submodule_edits(&in_submodules, &lost, keep_in)?;
+
+        if !sources.is_empty() || !deleted.is_empty() {
+            sources.iter().try_for_each(|path| files::freshen(&path.under(&self.path)))?;
+            self.top.stage(&sources, &deleted)?;
+            let refused = self.match_tree(&sources)?;
+            self.move_out(&refused, keep_in)?;
+            outside.ignored.extend(refused);
+        }
+        self.settle(&survey)?;
+        Ok(outside)
+    }
+
+    /// Undoes what a test run did, and returns the tracked and the requested files that it wrote.
+    pub fn put_back(&mut self, context: Context) -> Result<Vec<Written>> {
+        let mut survey = Survey::take(self, context)?;
+        let is_named = |path: &&RepoPath| context.scope.is_some_and(|scope| scope.names(path));
+        if survey.paths(&[Created]).any(|path| is_named(&path)) {
+            survey.find_ignored(self, context)?;
+        }
+        self.remove(survey.paths(&[Created, Ignored, Repository, Foreign, Scratch, Pointer]))?;
+        let altered = self.rewrite(&survey.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
+        self.settle(&survey)?;
+        let created =
+            survey.paths(&[Created]).filter(is_named).map(|path| Written { path: path.clone(), tracked: false });
+        Ok(altered.into_iter().map(|path| Written { path, tracked: true }).chain(created).collect())
+    }
+
+    /// Accepts what the set-up commands made as part of the lane. Their edits to tracked files are undone, or the
+    /// worker would be blamed for them.
+    pub fn adopt(&mut self, context: Context) -> Result<()> {
+        let survey = Survey::take(self, context)?;
+        self.rewrite(&survey.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
+        self.drop_bytecode(survey.paths(&[Edited]))?;
+        self.note(survey.all());
+        for folder in survey.paths(&[Repository, Foreign, Scratch]) {
+            let walk = WalkDir::new(folder.under(&self.path)).follow_root_links(false).into_iter().flatten();
+            let inside =
+                walk.filter_map(|entry| Some(RepoPath::from_relative(entry.path().strip_prefix(&self.path).ok()?)));
+            self.note(&inside.collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+
+    pub fn move_out<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>, to: &Path) -> Result<()> {
+        for path in paths {
+            files::move_out(&self.path, path, to)?;
+        }
+        Ok(())
+    }
+
+    fn holds(&self, path: &RepoPath) -> bool {
+        path.under(&self.path).symlink_metadata().is_ok() && files::obstacle(&self.path, path).is_none()
+    }
+
+    fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+        paths.into_iter().filter(|path| self.holds(path)).try_for_each(|path| files::remove(&path.under(&self.path)))
+    }
+
+    /// Writes tracked files afresh, and returns those that this changed.
+    fn rewrite(&self, paths: &[&RepoPath]) -> Result<Vec<RepoPath>> {
+        let mut tracked = Tracked::default();
+        let before = paths.iter().map(|path| tracked.fingerprint(self, path)).collect::<Result<Vec<_>>>()?;
+        self.remove(paths.iter().copied())?;
+        for path in paths {
+            self.recreate_submodule(&self.locate(path).0)?;
+        }
+        self.for_each_worktree(paths.iter().copied(), |_, worktree, paths| worktree.rewrite(paths))?;
+        let mut changed = Vec::new();
+        for (path, before) in paths.iter().zip(before) {
+            if tracked.fingerprint(self, path)? != before {
+                changed.push((*path).clone());
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Keeps the edited files in `keep_in`, restores the submodules, and returns what really differed.
+    fn undo_submodule_edits(
+        &mut self,
+        written: &[&RepoPath],
+        lost: &[&RepoPath],
+        keep_in: &Path,
+    ) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut edits, mut to_rewrite) = (Tracked::default(), Vec::new(), lost.to_vec());
+        for path in written {
+            if !tracked.is_identical(self, path)? {
+                edits.push((*path).clone());
+            }
+            if tracked.entry(self, path)?.is_some_and(|entry| !entry.is_tree() && !entry.is_submodule()) {
+                to_rewrite.push(path);
+            }
+        }
+        let before = edits.iter().map(|path| tracked.fingerprint(self, path)).collect::<Result<Vec<_>>>()?;
+        self.move_out(&edits, keep_in)?;
+        self.rewrite(&to_rewrite)?;
+        let mut differing: Vec<_> = lost.iter().copied().cloned().collect();
+        for (path, before) in edits.into_iter().zip(before) {
+            // A filter makes a file differ from its blob without any edit.
+            if before.is_none() || tracked.fingerprint(self, &path)? != before {
+                differing.push(path);
+            }
+        }
+        Ok(differing)
+    }
+
+    /// Rewrites the staged files that a filter changed on their way in, so that the tests see what was committed.
+    /// Returns those whose names git refused.
+    fn match_tree(&self, staged: &[&RepoPath]) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut filtered, mut refused) = (Tracked::default(), Vec::new(), Vec::new());
+        for path in staged {
+            if tracked.entry(self, path)?.is_none() {
+                refused.push((*path).clone());
+            } else if !tracked.is_identical(self, path)? {
+                filtered.push(*path);
+            }
+        }
+        self.rewrite(&filtered)?;
+        Ok(refused)
+    }
+
+    /// Clears up after the files themselves are right, and brings the inventory up to date.
+    fn settle(&mut self, survey: &Survey) -> Result<()> {
+        let spoiled = self.outermost_untracked(survey.paths(&[SetupOutput]))?;
+        self.remove(&spoiled)?;
+        self.needs_setup |= !spoiled.is_empty();
+        self.drop_bytecode(survey.paths(&[Edited, Deleted, Created, Ignored]))?;
+
+        // Git records no empty folder, so the tests must not see one.
+        let emptied = survey.paths(&[Deleted]).map(RepoPath::parent).chain(survey.paths(&[Folder]).cloned());
+        let emptied: BTreeSet<_> = emptied.filter(|folder| !self.is_submodule(folder)).collect();
+        emptied.iter().rev().for_each(|folder| files::prune(&self.path, folder));
+        self.write_pointers()?;
+        let noted = [Edited, Deleted, Created, Ignored, Bytecode, SetupOutput, Folder, Intact];
+        self.note(survey.paths(&noted).chain(&spoiled));
+        Ok(())
+    }
+
+    /// For each path, the outermost folder around it that the tree does not have, or else the path itself.
+    /// A tool cannot be trusted to notice one file missing from its output, so all of that goes.
+    fn outermost_untracked<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<BTreeSet<RepoPath>> {
+        let (mut tracked, mut outermost) = (Tracked::default(), BTreeSet::new());
+        for path in paths {
+            for candidate in files::folders_above(path).into_iter().chain([path.clone()]) {
+                if tracked.entry(self, &candidate)?.is_none() {
+                    outermost.insert(candidate);
+                    break;
+                }
+            }
+        }
+        Ok(outermost)
+    }
+}

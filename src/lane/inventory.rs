@@ -1,0 +1,212 @@
+//! What a lane's files looked like when they were last known to be right.
+//!
+//! Git's index holds much the same, but it knows nothing of ignored files or empty folders, its times are coarse,
+//! and comparing it with a large tree takes twice as long.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::files;
+use crate::contract::RepoPath;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Inventory {
+    folders: BTreeMap<RepoPath, Folder>,
+}
+
+type Folder = BTreeMap<Vec<u8>, Item>;
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Item {
+    Folder,
+    /// A file or a link.
+    File {
+        stamp: Stamp,
+        /// It was noted so soon after a write that another write might leave the same stamp.
+        is_recent: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
+    /// A folder is not listed further. A file that became a folder, or the reverse, is removed and added.
+    Added,
+    Changed,
+    /// It looks the same, but only its content can tell.
+    Unsure,
+    RemovedFile,
+    /// What it held is listed too.
+    RemovedFolder,
+}
+
+type Differences = Vec<(RepoPath, Difference)>;
+
+impl Inventory {
+    /// Records `path` and the folders above it as they are now, or forgets those that are gone.
+    pub fn note<'a>(&mut self, top: &Path, paths: impl IntoIterator<Item = &'a RepoPath>) {
+        let mut checked = HashSet::new();
+        for path in paths {
+            let is_reachable = files::folders_above(path).into_iter().all(|folder| {
+                if checked.insert(folder.clone()) {
+                    self.note_one(top, &folder);
+                }
+                self.folders.contains_key(&folder)
+            });
+            if is_reachable && !path.is_top() {
+                self.note_one(top, path);
+            }
+        }
+    }
+
+    fn note_one(&mut self, top: &Path, path: &RepoPath) {
+        let item = path.under(top).symlink_metadata().ok().map(|metadata| Item::of(&metadata));
+        if matches!(item, Some(Item::Folder)) {
+            self.folders.entry(path.clone()).or_default();
+        } else {
+            self.forget_folder(path);
+        }
+        let (parent, name) = (self.folders.entry(path.parent()).or_default(), path.name().to_vec());
+        match item {
+            Some(item) => parent.insert(name, item),
+            None => parent.remove(&name),
+        };
+    }
+
+    fn forget_folder(&mut self, path: &RepoPath) {
+        for (name, item) in self.folders.remove(path).into_iter().flatten() {
+            if matches!(item, Item::Folder) {
+                self.forget_folder(&path.join(name));
+            }
+        }
+    }
+
+    /// Compares the tree with the inventory, in path order.
+    pub fn differences(&self, top: &Path) -> Result<Differences> {
+        let (root, no_items) = (RepoPath::default(), Folder::new());
+        let unlisted_root = (!self.folders.contains_key(&root)).then_some((&root, &no_items));
+        let queue = Mutex::new(self.folders.iter().chain(unlisted_root));
+        let work = || {
+            let next = || queue.lock().ok()?.next();
+            std::iter::from_fn(next).map(|(path, items)| (path, compare(top, path, items))).collect::<Vec<_>>()
+        };
+        // The time goes to the system's `stat`, which scales with the cores.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let helpers = (cores.min(8) - 1).min(self.folders.len() / 16);
+        let mut compared = std::thread::scope(|scope| {
+            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
+            let mut compared = BTreeMap::from_iter(work());
+            for helper in helpers {
+                compared.extend(helper.join().map_err(|_| anyhow!("a scan of the lane stopped"))?);
+            }
+            anyhow::Ok(compared)
+        })?;
+
+        // A folder that is gone may have been read through a link that took its place, so its result is not used.
+        let mut differences = Differences::new();
+        while let Some((path, result)) = compared.pop_first() {
+            for (path, difference) in result.with_context(|| format!("cannot read {}", path.under(top).display()))? {
+                if difference == Difference::RemovedFolder {
+                    self.list_removed(&path, &mut differences, &mut |folder| drop(compared.remove(folder)));
+                }
+                differences.push((path, difference));
+            }
+        }
+        differences.sort();
+        Ok(differences)
+    }
+
+    fn list_removed(&self, folder: &RepoPath, differences: &mut Differences, visit: &mut dyn FnMut(&RepoPath)) {
+        visit(folder);
+        for (name, item) in self.folders.get(folder).into_iter().flatten() {
+            let path = folder.join(name);
+            if matches!(item, Item::Folder) {
+                self.list_removed(&path, differences, visit);
+            }
+            differences.push((path, item.removal()));
+        }
+    }
+}
+
+fn compare(top: &Path, folder: &RepoPath, items: &Folder) -> io::Result<Differences> {
+    let path = folder.under(top);
+    match compare_entries(&path, folder, items) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && files::obstacle(top, folder).is_none() => {
+            files::unlock(&path);
+            compare_entries(&path, folder, items)
+        }
+        compared => compared,
+    }
+}
+
+fn compare_entries(path: &Path, folder: &RepoPath, items: &Folder) -> io::Result<Differences> {
+    let (mut differences, mut present) = (Differences::new(), Vec::with_capacity(items.len()));
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        let name = name.as_encoded_bytes();
+        let is_folder = entry.file_type()?.is_dir();
+        let known = items.get_key_value(name).filter(|(_, item)| matches!(item, Item::Folder) == is_folder);
+        present.extend(known.map(|(name, _)| name));
+        let difference = match known {
+            None => Difference::Added,
+            Some((_, Item::File { stamp, .. })) if *stamp != Stamp::of(&entry.metadata()?) => Difference::Changed,
+            Some((_, Item::File { is_recent: true, .. })) => Difference::Unsure,
+            Some(_) => continue,
+        };
+        differences.push((folder.join(name), difference));
+    }
+    if present.len() != items.len() {
+        let present: HashSet<_> = present.into_iter().collect();
+        let missing = items.iter().filter(|(name, _)| !present.contains(name));
+        differences.extend(missing.map(|(name, item)| (folder.join(name), item.removal())));
+    }
+    Ok(differences)
+}
+
+impl Item {
+    fn of(metadata: &Metadata) -> Self {
+        if metadata.is_dir() {
+            return Self::Folder;
+        }
+        let stamp = Stamp::of(metadata);
+        // File times advance in ticks of the kernel's clock, and in whole seconds on some file systems.
+        let tick = Duration::from_millis(if stamp.changed.subsec_nanos() == 0 { 2_000 } else { 20 });
+        Self::File { stamp, is_recent: UNIX_EPOCH + stamp.changed + tick > SystemTime::now() }
+    }
+
+    fn removal(&self) -> Difference {
+        if matches!(self, Self::Folder) { Difference::RemovedFolder } else { Difference::RemovedFile }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    size: u64,
+    identity: u64,
+    /// On Unix the inode's change time, which no program can set back.
+    changed: Duration,
+}
+
+impl Stamp {
+    #[cfg(unix)]
+    fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
+        let changed = seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
+        Self { size: metadata.len(), identity: metadata.ino(), changed }
+    }
+
+    #[cfg(windows)]
+    fn of(metadata: &Metadata) -> Self {
+        use std::os::windows::fs::MetadataExt;
+        let changed = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Self { size: metadata.len(), identity: metadata.creation_time(), changed: changed.unwrap_or_default() }
+    }
+}

@@ -1,0 +1,342 @@
+//! A lane in the hands of one job.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::contents::Contents;
+use super::gather::Outside;
+use super::provision::{self, FailedStep, Setup, Site};
+use super::slot::{Record, Slot, Stage};
+use super::survey::Context;
+use super::{Base, files, guard, leftovers};
+use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, WarningCode, Written};
+use crate::git::{Git, Oid};
+use crate::process::FileLock;
+
+pub struct Lane {
+    slot: Slot,
+    record: Record,
+    site: Site,
+    /// `None` before `prepare`, and after a step has failed halfway.
+    contents: Option<Contents>,
+    /// Tests may have run since the lane was last put back.
+    is_under_test: bool,
+    _lock: FileLock,
+}
+
+pub struct Start<'a> {
+    pub base: &'a Base,
+    /// The base's commit, or the tip of the branch that the job resumes.
+    pub commit: Oid,
+}
+
+pub struct Prepared {
+    pub warnings: Vec<Warning>,
+    /// `SETUP_FAILED`.
+    pub failure: Option<Reason>,
+}
+
+pub struct Commit<'a> {
+    pub message: &'a str,
+    pub scope: &'a Scope,
+    /// The job's folder. What a commit cannot hold is moved to `kept` inside it.
+    pub keep_in: &'a Path,
+    /// `None` in recovery, where no tests follow and so the dependencies need no audit.
+    pub setup: Option<&'a Setup<'a>>,
+}
+
+/// One round of the worker's.
+pub struct Work {
+    /// The same as before the round if nothing changed, and otherwise a child of that.
+    pub commit: Oid,
+    pub tree: Oid,
+    pub findings: Vec<Reason>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Lane {
+    pub(super) fn new(slot: Slot, lock: FileLock, record: Record) -> Self {
+        let site = Site {
+            checkout: record.checkout.top.clone(),
+            lane: record.path.clone(),
+            prefix: record.checkout.prefix.to_path().into_owned(),
+            private: slot.private(),
+            records: slot.provision_records(),
+            git: Git::new(&record.git_dir(), &record.path),
+        };
+        Self { slot, record, site, contents: None, is_under_test: false, _lock: lock }
+    }
+
+    /// Takes over the lane of a job that died. `None` if the slot is gone or no longer that job's.
+    pub fn reopen(root: &Path, job: &JobId) -> Result<Option<Self>> {
+        let slot = Slot(root.to_owned());
+        let is_its_own = |record: &Record| record.job == *job && !record.is_released;
+        if slot.read().filter(is_its_own).is_none() {
+            return Ok(None);
+        }
+        let lock = FileLock::acquire(&slot.lock_file())?;
+        let Some(record) = slot.read().filter(is_its_own) else { return Ok(None) };
+        let mut lane = Self::new(slot, lock, record);
+        if lane.is_with_worker() {
+            lane.contents = Contents::load(&lane.slot.contents_file()).ok();
+        }
+        Ok(Some(lane))
+    }
+
+    /// The slot, for [`Self::reopen`] and [`super::shows`].
+    pub fn root(&self) -> &Path {
+        &self.slot.0
+    }
+
+    /// The top of the worktree.
+    pub fn path(&self) -> &Path {
+        &self.record.path
+    }
+
+    /// The project root in the worktree.
+    pub fn directory(&self) -> PathBuf {
+        self.record.checkout.prefix.under(self.path())
+    }
+
+    pub fn writable(&self) -> Vec<PathBuf> {
+        vec![self.record.path.clone(), self.slot.private()]
+    }
+
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        [guard::environment(&self.record.name, &self.slot.guard_file()), provision::environment(&self.site)].concat()
+    }
+
+    /// Whether the lane may hold work of this job's that is not on its branch.
+    pub fn is_with_worker(&self) -> bool {
+        self.record.stage == Stage::Worker && self.record.shows.as_ref().is_some_and(|(job, _)| *job == self.record.job)
+    }
+
+    /// The job's last commit.
+    fn head(&self) -> Result<Oid> {
+        let (_, commit) = self.record.shows.as_ref().context("the lane is not prepared")?;
+        Ok(Oid::from_bytes(&hex::decode(commit)?)?)
+    }
+
+    /// Changes with the lane's dependencies and set-up.
+    pub fn fingerprint(&self) -> String {
+        provision::fingerprint(&self.site)
+    }
+
+    /// Saves what a person left, shows the start, and provisions the lane.
+    pub fn prepare(&mut self, start: Start, setup: &Setup) -> Result<Prepared> {
+        let (old, mut warnings) = leftovers::save(&self.slot, &self.record, &self.provided())?;
+        self.record.shows = Some((self.record.job.clone(), start.commit.to_string()));
+        self.record.stage = Stage::Busy;
+        self.slot.write(&self.record)?;
+
+        let usable = old.filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
+        let warm = usable.and_then(|old| {
+            reset(old, &start).inspect_err(|error| tracing::warn!("rebuilding the lane: {error:#}")).ok()
+        });
+        let (contents, unfilled) = match warm {
+            Some(warm) => warm,
+            None => reset(self.rebuild(start.commit)?, &start)?,
+        };
+        if !unfilled.is_empty() {
+            let detail =
+                format!("Submodules left empty, as the checkout lacks their commits: {}", Reason::list(unfilled));
+            warnings.push(Warning::new(WarningCode::Provisioning, detail));
+        }
+        guard::write_config(&self.slot.guard_file(), &contents, &self.slot.private())?;
+        self.contents = Some(contents);
+
+        let provided = self.provide(setup)?;
+        warnings.extend(provided.warnings);
+        Ok(Prepared { warnings, failure: provided.failure })
+    }
+
+    fn rebuild(&self, head: Oid) -> Result<Contents> {
+        for folder in [self.path(), &self.slot.private(), &self.slot.provision_records()] {
+            files::empty(folder, &self.directory())?;
+        }
+        Contents::create(&self.record.checkout, self.path(), &self.record.git_dir(), head)
+    }
+
+    fn provide(&mut self, setup: &Setup) -> Result<Prepared> {
+        if self.step(|contents, _| Ok(std::mem::take(&mut contents.needs_setup)))? {
+            provision::forget(&self.site);
+        }
+        let provision::Provided { changed, warnings, failure } = provision::provide(&self.site, setup)?;
+        if changed {
+            self.step(|contents, provided| contents.adopt(Context { provided, scope: None }))?;
+        }
+        Ok(Prepared { warnings, failure })
+    }
+
+    /// What the checkout has and the lane lacks, such as `.env`.
+    pub fn missing(&self) -> Result<Vec<Warning>> {
+        provision::missing(&self.site)
+    }
+
+    /// Shows the job's commit, and notes that from here on the lane holds work to be saved.
+    pub fn hand_to_worker(&mut self) -> Result<()> {
+        self.save_as(Stage::Worker)?;
+        provision::before_worker(&self.site)
+    }
+
+    /// Commits the worker's changes. Repeating it after a crash does no harm.
+    pub fn commit(&mut self, request: &Commit) -> Result<Work> {
+        ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
+        let (parent, kept) = (self.head()?, request.keep_in.join("kept"));
+        let (commit, tree, mut outside) = self.step(|contents, provided| {
+            contents.repair(parent)?;
+            let outside = contents.gather(Context { provided, scope: Some(request.scope) }, &kept)?;
+            let repo = contents.top.repo()?;
+            let tree = repo.tree_of(contents.top.shown)?;
+            let is_new = tree != repo.tree_of(parent)?;
+            let commit = if is_new { repo.commit(tree, &[parent], request.message)? } else { parent };
+            contents.top.set_head(commit)?;
+            Ok((commit, tree, outside))
+        })?;
+        self.record.shows = Some((self.record.job.clone(), commit.to_string()));
+        self.slot.write(&self.record)?;
+
+        let mut work = Work { commit, tree, findings: Vec::new(), warnings: Vec::new() };
+        if let Some(setup) = request.setup {
+            let audit = provision::audit(&self.site, setup)?;
+            (work.findings, work.warnings) = (audit.findings, audit.warnings);
+        }
+        self.step(|contents, provided| {
+            outside.foreign.retain(|path| !provided.contains(path) && files::is_folder(&path.under(&contents.path)));
+            contents.move_out(&outside.foreign, &kept)
+        })?;
+        work.report(outside, &kept);
+        Ok(work)
+    }
+
+    /// Shows any tree or commit, until the lane goes back to the worker or is released.
+    pub fn show(&mut self, target: Oid) -> Result<()> {
+        self.enter(Stage::Busy)?;
+        if self.is_under_test {
+            self.put_back(None)?;
+        }
+        let head = self.head()?;
+        self.step(|contents, _| {
+            contents.show(target)?;
+            // Tests that ask git see a clean worktree, whatever is shown.
+            let repo = contents.top.repo()?;
+            let tree = repo.tree_of(target)?;
+            let is_own = tree == repo.tree_of(head)?;
+            contents.top.set_head(if is_own { head } else { repo.commit(tree, &[head], "Tree under test\n")? })
+        })
+    }
+
+    /// Builds what the tests need. A failed step counts as a red run.
+    pub fn before_tests(&mut self, setup: &Setup) -> Result<Option<FailedStep>> {
+        self.enter(Stage::Busy)?;
+        if self.step(|contents, _| Ok(contents.needs_setup))? {
+            let failure = self.provide(setup)?.failure;
+            // What it made comes from this job's code, so the next job must not inherit it.
+            provision::forget(&self.site);
+            if let Some(failure) = failure {
+                return Ok(Some(FailedStep { command: "setup_commands".into(), output: failure.detail }));
+            }
+        }
+        self.is_under_test = true;
+        provision::before_tests(&self.site, setup)
+    }
+
+    /// Goes back to what was shown before a test run, and returns the tracked and requested files that it wrote.
+    pub fn restore(&mut self, scope: &Scope) -> Result<Vec<Written>> {
+        self.put_back(Some(scope))
+    }
+
+    fn put_back(&mut self, scope: Option<&Scope>) -> Result<Vec<Written>> {
+        ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
+        self.is_under_test = false;
+        let head = self.head()?;
+        self.step(|contents, provided| {
+            contents.repair(head)?;
+            contents.put_back(Context { provided, scope })
+        })
+    }
+
+    /// Leaves the job's commit on show and frees the lane.
+    pub fn release(mut self) -> Result<()> {
+        // A lane that cannot be put in order is rebuilt by its next job.
+        if self.contents.is_some()
+            && let Err(error) = self.save_as(Stage::Idle)
+        {
+            tracing::warn!("cannot tidy the lane {}: {error:#}", self.path().display());
+        }
+        self.record.is_released = true;
+        self.record.used_at = SystemTime::now();
+        self.slot.write(&self.record)
+    }
+
+    /// Saves what a person left, then deletes the lane and all trace of it in the repository.
+    pub(super) fn demolish(mut self) -> Result<()> {
+        for warning in leftovers::save(&self.slot, &self.record, &self.provided())?.1 {
+            tracing::warn!("{}", warning.detail);
+        }
+        self.enter(Stage::Busy)?;
+        files::remove(&self.record.git_dir())?;
+        files::remove(self.path().parent().unwrap_or(self.path()))?;
+        files::remove(&self.slot.0)
+    }
+
+    fn save_as(&mut self, stage: Stage) -> Result<()> {
+        // While the worker has the lane its commit is on show, and a crash must still find the lane marked as its own.
+        if self.record.stage != Stage::Worker {
+            self.show(self.head()?)?;
+        }
+        let file = self.slot.contents_file();
+        self.step(|contents, _| contents.save(&file))?;
+        self.enter(stage)
+    }
+
+    fn enter(&mut self, stage: Stage) -> Result<()> {
+        if std::mem::replace(&mut self.record.stage, stage) == stage { Ok(()) } else { self.slot.write(&self.record) }
+    }
+
+    fn provided(&self) -> HashSet<RepoPath> {
+        provision::provided(&self.site).into_iter().collect()
+    }
+
+    /// Runs a step on the contents, and gives them up if it fails: they may no longer describe the files.
+    fn step<T>(&mut self, step: impl FnOnce(&mut Contents, &HashSet<RepoPath>) -> Result<T>) -> Result<T> {
+        let mut contents = self.contents.take().context("the lane is damaged or not prepared")?;
+        let result = step(&mut contents, &self.provided())?;
+        self.contents = Some(contents);
+        Ok(result)
+    }
+}
+
+/// Returns the contents at the start, and the submodules that could not be filled.
+fn reset(mut contents: Contents, start: &Start) -> Result<(Contents, Vec<RepoPath>)> {
+    // Files that the user or an earlier round wrote outside a sparse checkout are shown on top of it.
+    let committed = contents.top.repo()?.raw().find_commit(start.base.commit)?.parent_id(0).ok();
+    let below = committed.filter(|_| start.base.is_snapshot).unwrap_or(start.base.commit);
+    let unfilled = contents.check_out(if contents.top.is_sparse() { below } else { start.commit })?;
+    contents.show(start.commit)?;
+    contents.top.set_head(start.commit)?;
+    Ok((contents, unfilled))
+}
+
+impl Work {
+    fn report(&mut self, outside: Outside, kept: &Path) {
+        let kept = kept.display();
+        let blocking = [
+            (&outside.repositories, "A commit cannot hold a nested repository"),
+            (&outside.submodule_edits, "A commit cannot hold edits inside a submodule"),
+        ];
+        for (paths, why) in blocking.into_iter().filter(|(paths, _)| !paths.is_empty()) {
+            let detail = format!("{why}: {}. The files are kept in {kept}", Reason::list(paths));
+            self.findings.push(Reason::new(ReasonCode::UnexpectedFiles, detail));
+        }
+        let moved = [outside.ignored, outside.foreign].concat();
+        if !moved.is_empty() {
+            let detail = format!("Not committed, and moved to {kept} before the tests: {}", Reason::list(moved));
+            self.warnings.push(Warning::new(WarningCode::IgnoredFilesMoved, detail));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Lanes: reusable git worktrees, each held by one job at a time.
+//!
+//! The branch is the product and the lane is a cache. A lane keeps its path, dependencies and build caches from job
+//! to job, and nothing else. A job takes one from the [`Pool`] and drives it through [`Lane`]:
+//!
+//! ```text
+//! lease -> prepare -> hand_to_worker -> commit -> show -> before_tests -> restore -> release
+//!                           ^------------------- repair round ---------------'
+//! ```
+//!
+//! Each step starts from what differs from the lane's `inventory`, sorts that in a `survey`, and gives git only those
+//! paths. So a step costs one quick pass over the tree plus the size of the change, and nothing that the worker does
+//! to git's own files can hide an edit.
+
+mod byproduct;
+mod contents;
+mod files;
+mod gather;
+mod guard;
+mod index;
+mod inventory;
+mod leased;
+mod leftovers;
+mod listing;
+mod pool;
+mod provision;
+mod slot;
+mod snapshot;
+mod survey;
+mod worktree;
+
+pub use leased::{Commit, Lane, Prepared, Start, Work};
+pub use pool::{Pool, evict_idle, shows};
+pub use provision::{FailedStep, Setup};
+pub use snapshot::{Base, snapshot};

@@ -1,0 +1,170 @@
+//! A project's lanes: handing one out, and getting rid of those that stand idle.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail};
+
+use super::slot::{Record, Slot, Stage, short_hash};
+use super::{Lane, files};
+use crate::contract::{JobId, Refusal, RefusalCode};
+use crate::git::Checkout;
+use crate::process::{FileLock, create_private_dir};
+
+const MOST_IDLE_PER_PROJECT: usize = 4;
+const MOST_IDLE: usize = 16;
+const LONGEST_IDLE: Duration = Duration::from_secs(14 * 24 * 3600);
+
+pub struct Pool {
+    checkout: Checkout,
+    id: String,
+    /// Holds the slots.
+    folder: PathBuf,
+    /// Holds the worktrees.
+    trees: PathBuf,
+}
+
+impl Pool {
+    /// Writes nothing. A relative `lanes_parent` is taken from the project root.
+    pub fn new(checkout: &Checkout, state: &Path, lanes_parent: Option<&Path>) -> Result<Self> {
+        let own_parent = resolve(&state.join("lanes"));
+        let parent = lanes_parent.map_or_else(|| own_parent.clone(), |parent| resolve(&checkout.root().join(parent)));
+        let is_hidden = |inner: &Path| inner.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        if parent.strip_prefix(&checkout.top).is_ok_and(|inner| !is_hidden(inner)) {
+            bail!(Refusal::new(
+                RefusalCode::SettingsInvalid,
+                format!("lanes would be made in {}, where your tools would take them for source", parent.display()),
+                "Set lanes_parent to a folder outside the project, or to `.grok/lanes`.",
+            ));
+        }
+        let paths = [&checkout.root(), &checkout.git_dir, &parent, &own_parent];
+        let id = short_hash(&paths.map(|path| path.as_os_str().as_encoded_bytes()));
+        // Some tools stumble over spaces and the like, and the project's own name is in the path once already.
+        let name = folder_name(checkout).to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+        let name = format!("{name:.24}-{id}");
+        Ok(Self { checkout: checkout.clone(), folder: own_parent.join(&name), trees: parent.join(name), id })
+    }
+
+    /// Takes the free lane that was used last, or else a new one. It never waits.
+    ///
+    /// A lane whose job is unfinished is not free even if that job is dead: it may hold the only copy of its work.
+    pub fn lease(&self, job: &JobId, is_unfinished: impl Fn(&JobId) -> bool) -> Result<Lane> {
+        create_private_dir(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
+        let mut known = Slot::list(&self.folder);
+        known.sort_by_key(|(_, record)| (record.stage == Stage::Busy, Reverse(record.used_at)));
+        let known = known.into_iter().map(|(slot, _)| slot);
+        for slot in known.chain((1..).map(|number| Slot::numbered(&self.folder, number))) {
+            let Some(lock) = slot.try_lock()? else { continue };
+            // Read again, now that nobody else can write it.
+            let last = slot.read();
+            if last.as_ref().is_some_and(|last| !last.is_released && last.job != *job && is_unfinished(&last.job)) {
+                continue;
+            }
+            return self.take(slot, lock, last, job);
+        }
+        bail!("there is no free lane")
+    }
+
+    fn take(&self, slot: Slot, lock: FileLock, last: Option<Record>, job: &JobId) -> Result<Lane> {
+        let number = slot.0.file_stem().unwrap_or_default().to_string_lossy();
+        let record = Record {
+            checkout: self.checkout.clone(),
+            // Some projects rely on the name of their folder.
+            path: self.trees.join(&*number).join(folder_name(&self.checkout)),
+            name: format!("grok-{}-{number}", self.id),
+            job: job.clone(),
+            is_released: false,
+            used_at: SystemTime::now(),
+            // Without a record, whatever the folder holds is taken for a person's.
+            stage: last.as_ref().map_or(Stage::Idle, |last| last.stage),
+            shows: last.and_then(|last| last.shows),
+        };
+        if !files::is_folder(&record.path) {
+            files::remove(&record.path)?;
+        }
+        let prefix = &self.checkout.prefix;
+        if let Some(obstacle) = files::obstacle(&record.path, &prefix.join(".")) {
+            files::move_out(&record.path, &obstacle, &slot.saved_folder(job))?;
+        }
+        for folder in [&prefix.under(&record.path), &slot.private(), &slot.provision_records()] {
+            create_private_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        if self.trees.starts_with(&self.checkout.top) {
+            fs::write(self.trees.join(".gitignore"), "*\n")?;
+        }
+        slot.write(&record)?;
+        Ok(Lane::new(slot, lock, record))
+    }
+}
+
+fn folder_name(checkout: &Checkout) -> &std::ffi::OsStr {
+    checkout.top.file_name().unwrap_or("project".as_ref())
+}
+
+/// The canonical form of a path whose last parts need not exist.
+fn resolve(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut resolved, part| {
+        if part == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+        }
+        dunce::canonicalize(&resolved).unwrap_or(resolved)
+    })
+}
+
+/// Whether the lane in the slot `root` still holds this job's commit.
+pub fn shows(root: &Path, job: &JobId) -> bool {
+    Slot(root.to_owned()).read().is_some_and(|record| {
+        let is_gone = record.is_released && record.stage == Stage::Busy || files::is_empty(&record.path);
+        record.job == *job && record.shows.is_some_and(|(shown, _)| shown == *job) && !is_gone
+    })
+}
+
+/// A lane that no job has.
+#[derive(Clone, Debug)]
+pub struct IdleLane {
+    slot: Slot,
+    record: Record,
+}
+
+impl IdleLane {
+    /// The idle lanes of all projects, the last used first.
+    pub fn list(state: &Path) -> Vec<Self> {
+        let pools = fs::read_dir(state.join("lanes")).into_iter().flatten().flatten();
+        let slots = pools.flat_map(|pool| Slot::list(&pool.path())).filter(|(_, record)| record.is_released);
+        let mut lanes: Vec<_> = slots.map(|(slot, record)| Self { slot, record }).collect();
+        lanes.sort_by_key(|lane| Reverse(lane.record.used_at));
+        lanes
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        self.record.used_at.elapsed().unwrap_or_default()
+    }
+
+    /// Saves what a person left in the lane, and deletes it. Returns false if a job has taken it meanwhile.
+    pub fn remove(&self) -> Result<bool> {
+        let Some(lock) = self.slot.try_lock()? else { return Ok(false) };
+        let Some(record) = self.slot.read().filter(|record| record.used_at == self.record.used_at) else {
+            return Ok(false);
+        };
+        Lane::new(self.slot.clone(), lock, record).demolish()?;
+        Ok(true)
+    }
+}
+
+/// Removes the idle lanes, of any project, that are too old or too many. It can take seconds.
+pub fn evict_idle(state: &Path) {
+    let mut staying = Vec::new();
+    for lane in IdleLane::list(state) {
+        let pool = lane.slot.0.parent().map(Path::to_owned);
+        let siblings = staying.iter().filter(|other| **other == pool).count();
+        if siblings < MOST_IDLE_PER_PROJECT && staying.len() < MOST_IDLE && lane.idle_for() < LONGEST_IDLE {
+            staying.push(pool);
+        } else if let Err(error) = lane.remove() {
+            tracing::warn!("cannot remove the idle lane {}: {error:#}", lane.record.path.display());
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A lane's place in the state folder, and the record of who has it.
+//!
+//! ```text
+//! lanes/<project>-<hash>/1.lock        held by the job that has the lane; never deleted
+//!                        1.lane/       record.json, the inventory, and what provisioning keeps
+//!                        1/<project>/  the worktree, unless `lanes_parent` puts it elsewhere
+//! ```
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::files;
+use crate::contract::JobId;
+use crate::git::Checkout;
+use crate::process::FileLock;
+
+#[derive(Clone, Debug)]
+pub struct Slot(pub PathBuf);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub checkout: Checkout,
+    /// The top of the worktree.
+    pub path: PathBuf,
+    /// The name of its git directory, among the repository's other worktrees.
+    pub name: String,
+    /// The job that has the lane, or had it last.
+    pub job: JobId,
+    pub is_released: bool,
+    pub used_at: SystemTime,
+    pub stage: Stage,
+    /// The job whose commit the lane holds, and that commit.
+    pub shows: Option<(JobId, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// The bridge or a test run is writing. After a crash nothing in the lane is of value, or to be trusted.
+    Busy,
+    /// The saved inventory is valid, and what differs from it is the worker's.
+    Worker,
+    /// The saved inventory is valid, and what differs from it is a person's.
+    Idle,
+}
+
+impl Record {
+    pub fn git_dir(&self) -> PathBuf {
+        self.checkout.common_dir.join("worktrees").join(&self.name)
+    }
+}
+
+impl Slot {
+    pub fn numbered(pool: &Path, number: usize) -> Self {
+        Self(pool.join(format!("{number}.lane")))
+    }
+
+    /// The slots of a pool that have a record.
+    pub fn list(pool: &Path) -> Vec<(Self, Record)> {
+        let slots = fs::read_dir(pool).into_iter().flatten().flatten().map(|entry| Self(entry.path()));
+        let slots = slots.filter(|slot| slot.0.extension().is_some_and(|extension| extension == "lane"));
+        slots.filter_map(|slot| slot.read().map(|record| (slot, record))).collect()
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.0.with_extension("lock")
+    }
+
+    pub fn try_lock(&self) -> Result<Option<FileLock>> {
+        Ok(FileLock::try_acquire(&self.lock_file())?)
+    }
+
+    pub fn read(&self) -> Option<Record> {
+        serde_json::from_slice(&fs::read(self.0.join("record.json")).ok()?).ok()
+    }
+
+    pub fn write(&self, record: &Record) -> Result<()> {
+        files::replace(&self.0.join("record.json"), serde_json::to_vec(record)?)
+    }
+
+    pub fn contents_file(&self) -> PathBuf {
+        self.0.join("inventory")
+    }
+
+    pub fn guard_file(&self) -> PathBuf {
+        self.0.join("gitconfig")
+    }
+
+    /// The job may write here.
+    pub fn private(&self) -> PathBuf {
+        self.0.join("private")
+    }
+
+    /// The job may not write here.
+    pub fn provision_records(&self) -> PathBuf {
+        self.0.join("provided")
+    }
+
+    /// Where files that a person left in a lane go, if a branch cannot hold them.
+    pub fn saved_folder(&self, job: &JobId) -> PathBuf {
+        self.0.ancestors().nth(3).unwrap_or(&self.0).join("saved").join(job.as_str())
+    }
+}
+
+pub fn short_hash(parts: &[&[u8]]) -> String {
+    hex::encode(&Sha256::digest(parts.join(&0))[..5])
+}
+
+pub mod oid_as_text {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::git::Oid;
+
+    pub fn serialize<S: Serializer>(id: &Oid, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&id.to_string())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Oid, D::Error> {
+        let bytes = hex::decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
+        Oid::from_bytes(&bytes).map_err(D::Error::custom)
+    }
+}

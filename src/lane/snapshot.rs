@@ -1,0 +1,204 @@
+//! The base of a job: what the user sees, as a commit. The checkout and its index are only read.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use bstr::ByteSlice;
+
+use super::index::Index;
+use super::listing::{Hidden, State, StatusRow, parse_hidden, parse_status};
+use super::{byproduct, files};
+use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode};
+use crate::git::{Checkout, Oid, Repo};
+
+const LARGEST_UNTRACKED_FILE: u64 = 10_000_000;
+
+const CREDENTIALS: &[&str] = &[
+    "*.env",
+    ".env.*",
+    ".envrc",
+    ".dev.vars",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "*.keystore",
+    "*.ppk",
+    "*.tfstate",
+    "*.tfvars",
+    ".netrc",
+    "_netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".htpasswd",
+    ".git-credentials",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+    "kubeconfig",
+    "credentials",
+    "*credentials.json",
+    "credentials.toml",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+    "client_secret*.json",
+    "service-account*.json",
+    "service_account*.json",
+    "serviceaccount*.json",
+];
+const TEMPLATES: &[&str] = &["*.example", "*.sample", "*.template", "*.dist", "example.*", "sample.*"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Base {
+    pub commit: Oid,
+    /// The commit holds uncommitted work, and is on none of the user's branches.
+    pub is_snapshot: bool,
+    pub warnings: Vec<Warning>,
+}
+
+impl Base {
+    pub fn at(commit: Oid) -> Self {
+        Self { commit, is_snapshot: false, warnings: Vec::new() }
+    }
+}
+
+/// `HEAD` plus staged, unstaged and untracked work. The same state always gives the same commit, so a lane that
+/// shows it has nothing to do. `scratch` is a folder for a temporary index.
+pub fn snapshot(checkout: &Checkout, scratch: &Path) -> Result<Base> {
+    let repo = checkout.repo()?;
+    let head = repo.head()?;
+    let (rows, hidden) = list_changes(checkout)?;
+    let plan = Plan::new(checkout, &rows, &hidden);
+    let mut warnings = plan.warnings();
+    let opt_in = checkout.prefix.join(PROJECT_FILE);
+
+    let is_clean = [&plan.present, &plan.absent, &plan.staged].into_iter().flatten().all(|path| **path == opt_in);
+    if let Some(commit) = head.filter(|_| is_clean) {
+        return Ok(Base { commit, is_snapshot: false, warnings });
+    }
+    let tree = repo.oid(&plan.write_tree(checkout, scratch)?)?;
+    if let Some(commit) = head
+        && repo.changes(commit, tree)?.iter().all(|change| change.path == opt_in)
+    {
+        return Ok(Base { commit, is_snapshot: false, warnings });
+    }
+    let detail = "The branch sits on a snapshot of your uncommitted work: apply the job instead of merging it.";
+    warnings.insert(0, Warning::new(WarningCode::SnapshotBase, detail));
+    Ok(Base { commit: commit_snapshot(&repo, tree, head)?, is_snapshot: true, warnings })
+}
+
+fn commit_snapshot(repo: &Repo, tree: Oid, head: Option<Oid>) -> Result<Oid> {
+    let time = match head {
+        Some(head) => repo.raw().find_commit(head)?.time(),
+        None => git2::Time::new(0, 0),
+    };
+    repo.commit_at(tree, head.as_slice(), "Snapshot of uncommitted work\n", time)
+}
+
+type HiddenFiles = Vec<(RepoPath, Hidden)>;
+
+fn list_changes(checkout: &Checkout) -> Result<(Vec<StatusRow>, HiddenFiles)> {
+    let git = checkout.git();
+    std::thread::scope(|scope| {
+        let flags = scope.spawn(|| git.command(["ls-files", "-z", "-v"]).run());
+        let status =
+            git.command(["status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=none"]);
+        let rows = parse_status(&status.run()?)?;
+        let flags = flags.join().map_err(|_| anyhow!("git ls-files was interrupted"))??;
+        Ok((rows, parse_hidden(&flags).collect()))
+    })
+}
+
+/// What to do to a copy of the user's index to make it hold what they see.
+#[derive(Default)]
+struct Plan<'a> {
+    staged: Vec<&'a RepoPath>,
+    present: Vec<&'a RepoPath>,
+    absent: Vec<&'a RepoPath>,
+    hidden: Vec<&'a RepoPath>,
+    left_out: Vec<String>,
+}
+
+impl<'a> Plan<'a> {
+    fn new(checkout: &Checkout, rows: &'a [StatusRow], hidden: &'a HiddenFiles) -> Self {
+        let top = &checkout.top;
+        let exists =
+            |path: &RepoPath| path.under(top).symlink_metadata().is_ok() && files::obstacle(top, path).is_none();
+        let (mut plan, mut known_folders) = (Self::default(), HashMap::new());
+        for StatusRow { path, state, has_inner_changes } in rows {
+            if *has_inner_changes {
+                plan.left_out.push(format!("{path} (uncommitted changes in a submodule)"));
+            }
+            match state {
+                State::Staged => plan.staged.push(path),
+                State::Edited => plan.present.push(path),
+                State::Conflicted if exists(path) => plan.present.push(path),
+                State::Conflicted | State::Deleted => plan.absent.push(path),
+                State::Untracked | State::Nested if is_byproduct(top, path, &mut known_folders) => {}
+                State::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
+                State::Untracked => match objection(&path.under(top)) {
+                    Some(why) => plan.left_out.push(format!("{path} ({why})")),
+                    None => plan.present.push(path),
+                },
+            }
+        }
+        for (path, why) in hidden {
+            if exists(path) {
+                plan.hidden.push(path);
+                plan.present.push(path);
+            } else if *why == Hidden::AssumeUnchanged {
+                // A file outside a sparse checkout is missing too, but it is not deleted.
+                plan.absent.push(path);
+            }
+        }
+        plan
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let detail = || format!("Left out of the job's base: {}", Reason::list(&self.left_out));
+        Vec::from_iter((!self.left_out.is_empty()).then(|| Warning::new(WarningCode::LeftOutOfSnapshot, detail())))
+    }
+
+    fn write_tree(&self, checkout: &Checkout, scratch: &Path) -> Result<String> {
+        let folder = tempfile::tempdir_in(scratch)?;
+        let index = Index { git: checkout.git(), file: folder.path().join("index") };
+        match files::copy_index(&checkout.git_dir.join("index"), &index.file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            copied => copied?,
+        }
+        index.for_paths(&["update-index", "--no-assume-unchanged"], &self.hidden)?;
+        index.for_paths(&["update-index", "--no-skip-worktree"], &self.hidden)?;
+        index.stage(&self.present, &self.absent)?;
+        index.write_tree()
+    }
+}
+
+/// Whether tools made this untracked file. It matters in a project that does not ignore its caches.
+fn is_byproduct(top: &Path, path: &RepoPath, known_folders: &mut HashMap<RepoPath, bool>) -> bool {
+    let file = path.under(top);
+    let is_in_one = |folder: RepoPath| {
+        *known_folders.entry(folder).or_insert_with_key(|folder| byproduct::of_folder(&folder.under(top)).is_some())
+    };
+    files::folders_above(path).into_iter().any(is_in_one)
+        || byproduct::is_bytecode(&file)
+        || byproduct::of_file(&file).is_some()
+}
+
+/// Why an untracked file must not get onto a branch.
+fn objection(file: &Path) -> Option<&'static str> {
+    let name = file.file_name()?.to_string_lossy().to_lowercase();
+    let opening = byproduct::opening(file);
+    let is_key = opening.starts_with(b"-----BEGIN ") && opening.contains_str("PRIVATE KEY");
+    if is_key || (byproduct::is_named(&name, CREDENTIALS) && !byproduct::is_named(&name, TEMPLATES)) {
+        Some("looks like a credential")
+    } else {
+        (file.symlink_metadata().ok()?.len() > LARGEST_UNTRACKED_FILE).then_some("over 10 MB")
+    }
+}

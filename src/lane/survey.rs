@@ -1,0 +1,181 @@
+//! Sorting what differs in a lane: source, caches, ignored files, and the rest.
+
+use std::collections::HashSet;
+use std::fs;
+
+use anyhow::Result;
+
+use super::byproduct::{self, Byproduct};
+use super::contents::{Contents, Tracked};
+use super::files;
+use super::inventory::Difference;
+use crate::contract::{PathPattern, RepoPath, Scope};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Found {
+    /// A tracked file that was written to.
+    Edited,
+    Deleted,
+    /// An untracked file that is not known as a byproduct.
+    Created,
+    /// A created file or repository that git ignores and the task did not ask for.
+    Ignored,
+    /// A nested repository.
+    Repository,
+    /// See [`Byproduct::Foreign`].
+    Foreign,
+    /// See [`Byproduct::Scratch`]; also sockets and pipes.
+    Scratch,
+    Bytecode,
+    /// A file that the set-up commands made, and that has been altered or deleted since.
+    SetupOutput,
+    /// A folder that came or went.
+    Folder,
+    /// The `.git` of the lane or of a submodule.
+    Pointer,
+    /// Nothing happened to it.
+    Intact,
+}
+
+pub struct Survey(Vec<(RepoPath, Found)>);
+
+/// What a survey needs to know besides the files.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// What provisioning looks after by itself.
+    pub provided: &'a HashSet<RepoPath>,
+    pub scope: Option<&'a Scope>,
+}
+
+impl Context<'_> {
+    fn patterns(&self) -> impl Iterator<Item = &PathPattern> {
+        self.scope.into_iter().flat_map(|scope| scope.expected.iter().chain(&scope.allowed))
+    }
+
+    /// The task's entries that point at or into `path`. A wide one such as `src/` asks for no cache inside it.
+    fn aimed_at<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a PathPattern> {
+        self.patterns().filter(|pattern| pattern.literal.is_within(path))
+    }
+}
+
+impl Survey {
+    /// Ignored files count as created until [`Self::find_ignored`] is called, which costs a run of git.
+    pub fn take(contents: &Contents, context: Context) -> Result<Self> {
+        let mut sorter = Sorter { contents, context, tracked: Tracked::default(), found: Vec::new() };
+        for (path, difference) in contents.inventory.differences(&contents.path)? {
+            sorter.sort(path, difference)?;
+        }
+        Ok(Self(sorter.found))
+    }
+
+    pub fn paths(&self, kinds: &[Found]) -> impl Iterator<Item = &RepoPath> + Clone {
+        self.0.iter().filter(|(_, found)| kinds.contains(found)).map(|(path, _)| path)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.iter().map(|(path, _)| path)
+    }
+
+    pub fn find_ignored(&mut self, contents: &Contents, context: Context) -> Result<()> {
+        let mut ignored = ignored_among(contents, self.paths(&[Found::Created, Found::Repository]))?;
+        // An entry asks for ignored files if it is ignored itself, as `dist/` or `out/*.bin` may be and `src/` is not.
+        let patterns: Vec<_> =
+            context.patterns().filter(|entry| ignored.iter().any(|path| entry.matches(path))).collect();
+        let entries = patterns.iter().map(|pattern| &pattern.literal).filter(|literal| !literal.is_top());
+        let ignored_entries = ignored_among(contents, entries)?;
+        for pattern in patterns.iter().filter(|pattern| ignored_entries.contains(&pattern.literal)) {
+            ignored.retain(|path| !pattern.matches(path));
+        }
+        for (path, found) in &mut self.0 {
+            if matches!(found, Found::Created | Found::Repository) && ignored.contains(path) {
+                *found = Found::Ignored;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ignored_among<'a>(contents: &Contents, paths: impl Iterator<Item = &'a RepoPath>) -> Result<HashSet<RepoPath>> {
+    let mut ignored = HashSet::new();
+    contents.for_each_worktree(paths, |at, worktree, paths| {
+        ignored.extend(worktree.ignored(paths)?.iter().map(|path| at.join(path)));
+        Ok(())
+    })?;
+    Ok(ignored)
+}
+
+struct Sorter<'a> {
+    contents: &'a Contents,
+    context: Context<'a>,
+    tracked: Tracked,
+    found: Vec<(RepoPath, Found)>,
+}
+
+impl Sorter<'_> {
+    fn sort(&mut self, path: RepoPath, difference: Difference) -> Result<()> {
+        let is_tracked = self.tracked.entry(self.contents, &path)?.is_some();
+        let found = match difference {
+            Difference::Unsure if !is_tracked || self.tracked.is_identical(self.contents, &path)? => Found::Intact,
+            _ if path.name() == b".git" && self.contents.worktree(&path.parent()).is_some() => Found::Pointer,
+            Difference::Added => return self.sort_new(path, None),
+            Difference::RemovedFolder => Found::Folder,
+            Difference::RemovedFile if is_tracked => Found::Deleted,
+            _ if is_tracked => return self.sort_new(path, None),
+            _ if self.context.provided.contains(&path) => Found::Intact,
+            Difference::RemovedFile if byproduct::is_bytecode(&path.to_path()) => Found::Intact,
+            _ if byproduct::is_bytecode(&path.to_path()) => Found::Bytecode,
+            Difference::Changed if self.context.aimed_at(&path).next().is_some() => Found::Created,
+            _ => Found::SetupOutput,
+        };
+        self.found.push((path, found));
+        Ok(())
+    }
+
+    /// Sorts something that is on the disk. `byproduct` is the folder around it that is one, if any.
+    fn sort_new(&mut self, path: RepoPath, byproduct: Option<&RepoPath>) -> Result<()> {
+        let file = path.under(&self.contents.path);
+        let kind = file.symlink_metadata()?.file_type();
+        let entry = self.tracked.entry(self.contents, &path)?;
+        let is_tracked = entry.is_some_and(|entry| (entry.is_tree() || entry.is_submodule()) == kind.is_dir());
+        let is_requested = |within| self.context.aimed_at(within).any(|pattern| pattern.matches(&path));
+        let found = match () {
+            () if !is_tracked && self.context.provided.contains(&path) => return Ok(()),
+            () if !is_tracked && (path.name() == b".git" || is_repository(&file)) => Found::Repository,
+            () if kind.is_dir() => return self.sort_folder(path, is_tracked, byproduct),
+            () if !kind.is_file() && !kind.is_symlink() => {
+                self.found.extend(is_tracked.then(|| (path.clone(), Found::Deleted)));
+                Found::Scratch
+            }
+            () if is_tracked => Found::Edited,
+            () if is_requested(byproduct.unwrap_or(&path)) => Found::Created,
+            () if byproduct::is_bytecode(&file) => Found::Bytecode,
+            () if byproduct.is_some() || byproduct::of_file(&file).is_some() => Found::Scratch,
+            () => Found::Created,
+        };
+        self.found.push((path, found));
+        Ok(())
+    }
+
+    fn sort_folder(&mut self, path: RepoPath, is_tracked: bool, outer: Option<&RepoPath>) -> Result<()> {
+        let folder = path.under(&self.contents.path);
+        files::unlock(&folder);
+        let byproduct = byproduct::of_folder(&folder).filter(|_| !is_tracked);
+        if let Some(byproduct) = byproduct.filter(|_| self.context.aimed_at(&path).next().is_none()) {
+            match byproduct {
+                Byproduct::Cache => {}
+                Byproduct::Scratch => self.found.push((path, Found::Scratch)),
+                Byproduct::Foreign => self.found.push((path, Found::Foreign)),
+            }
+            return Ok(());
+        }
+        self.found.push((path.clone(), Found::Folder));
+        let mut names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
+        names.sort();
+        let around = outer.or(byproduct.map(|_| &path));
+        names.iter().try_for_each(|name| self.sort_new(path.join(name.as_encoded_bytes()), around))
+    }
+}
+
+fn is_repository(path: &std::path::Path) -> bool {
+    files::is_folder(path) && path.join(".git").symlink_metadata().is_ok()
+}
