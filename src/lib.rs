@@ -10,3 +10,4 @@ pub mod process;
 pub mod receipt;
 pub mod settings;
 pub mod setup;
+pub mod verify;

@@ -1,5 +1,7 @@
 //! Facts that the worker and the lane hand to the verdict.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Reason, RepoPath};
 
 /// How the worker's turn ended.
@@ -13,7 +15,7 @@ pub enum WorkerEnd {
 }
 
 /// A file that a test run left different from the tree that it was given.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Written {
     pub path: RepoPath,
     /// The tree has the file, and the run altered or deleted it.

@@ -1,0 +1,220 @@
+use super::*;
+use crate::contract::Scope;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const DELETED: &str = "(deleted)";
+
+struct Planned {
+    edits: Edits,
+    repo: Repo,
+    control: Oid,
+    _folder: tempfile::TempDir,
+}
+
+/// The plan for a job that writes `changes` over `base`, under a runner that would not show an early exit.
+#[cfg(test)]
+fn plan(command: &str, base: Files, changes: Files) -> Planned {
+    let folder = tempfile::tempdir().unwrap();
+    git2::Repository::init_bare(folder.path()).unwrap();
+    let repo = Repo::open(folder.path()).unwrap();
+    let write = |onto: Oid, files: Files| {
+        let entry = |text: &str| Entry { id: repo.raw().blob(text.as_bytes()).unwrap(), mode: 0o100_644 };
+        let files = files.iter().map(|(path, text)| ((*path).into(), (*text != DELETED).then(|| entry(text))));
+        tree::replace(&repo, onto, &files.collect()).unwrap()
+    };
+    let base = write(repo.raw().treebuilder(None).unwrap().write().unwrap(), base);
+    let tree = write(base, changes);
+    let changes = repo.changes(base, tree).unwrap();
+    let attempt = Attempt { base, tree, changes, worker: None, findings: Vec::new(), withheld: Vec::new() };
+    let rules = Rules {
+        scope: Scope::new(&RepoPath::default(), &[], &[]).unwrap(),
+        protected_paths: Vec::new(),
+        untested_paths: Vec::new(),
+        test_commands: vec![command.to_owned()],
+        test_retries: 0,
+        known_failures: Vec::new(),
+        allow_test_changes: false,
+    };
+    let (edits, controls) = Controls::plan(&repo, &rules, &attempt, false).unwrap();
+    let control = controls.tree(&repo, tree).unwrap();
+    Planned { edits, repo, control, _folder: folder }
+}
+
+#[cfg(test)]
+impl Planned {
+    fn control(&self, path: &str) -> String {
+        text(&self.repo, self.repo.entry(self.control, &path.into()).unwrap()).unwrap()
+    }
+
+    fn needs_control(&self) -> bool {
+        !self.edits.judges.is_empty()
+    }
+}
+
+#[test]
+fn a_path_tells_a_judge_from_the_product() {
+    let is_judge = |path| plan("pytest", &[(path, "a")], &[(path, "b")]).needs_control();
+    for path in [
+        "test_a.py",
+        "pkg/a_test.go",
+        "src/a.spec.ts",
+        "tests/data/in.json",
+        "src/snapshots/a.snap",
+        "src/a/tests.rs",
+        "App.Tests/A.cs",
+        "src/test/java/A.java",
+        "pytest.ini",
+        "web/jest.config.mjs",
+        ".cargo/config.toml",
+        "a.expected",
+    ] {
+        assert!(is_judge(path), "{path}");
+    }
+    for path in
+        ["latest.py", "src/test_runner.rs", "spec.py", "docs/test.md", "Makefile", "weights/net.pth", "contest/a.js"]
+    {
+        assert!(!is_judge(path), "{path}");
+    }
+}
+
+#[test]
+fn scripts_are_followed_from_the_command_and_the_product_is_spared() {
+    let base = [
+        ("web/package.json", r#"{"scripts": {"test": "make -C .. check"}}"#),
+        ("Makefile", "check:\n\t@$(PYTHON) tools/gate.py && ./run_tests.sh\n"),
+        ("run_tests.sh", "./calc.sh 2 3\n"),
+    ];
+    let is_judge = |command, path| plan(command, &[&base[..], &[(path, "a")]].concat(), &[(path, "b")]).needs_control();
+    assert!(is_judge("cd web && npm test", "tools/gate.py") && is_judge("cd web && npm test", "run_tests.sh"));
+    assert!(!is_judge("cd web && npm test", "calc.sh"));
+    assert!(is_judge("A=1 bash -e go.sh", "go.sh") && is_judge("uv run python3.12 grade.py", "grade.py"));
+    assert!(is_judge("pytest -c ci.cfg", "ci.cfg"));
+    for (command, path) in [
+        ("sh hi.sh | grep Hi", "hi.sh"),
+        ("python app.py", "app.py"),
+        ("mypy check.py", "check.py"),
+        ("cc -c a.c", "a.c"),
+    ] {
+        assert!(!is_judge(command, path), "{command}");
+    }
+}
+
+#[test]
+fn a_makefile_may_follow_a_new_source_file_and_nothing_else() {
+    let base = [("Makefile", "OBJS = a.o\n\ncheck: $(OBJS)\n\t./t\n")];
+    let follows = "OBJS = a.o util.o\n\ncheck: $(OBJS)\n\t./t\n";
+    assert!(!plan("make check", &base, &[("util.c", "int u;"), ("Makefile", follows)]).needs_control());
+    let hides = follows.replace("./t", "./t || true");
+    assert_eq!(plan("make check", &base, &[("util.c", "int u;"), ("Makefile", &hides)]).control("Makefile"), follows);
+}
+
+#[test]
+fn manifests_keep_new_dependencies_and_lose_new_test_keys() {
+    for (path, old, dependency, cheat) in [
+        (
+            "pyproject.toml",
+            "[project]\nname = 'a'\n",
+            "dependencies = ['left']\n",
+            "[tool.pytest.ini_options]\naddopts = '-k cheat'\n",
+        ),
+        (
+            "Cargo.toml",
+            "[package]\nname = 'a'\n",
+            "[dependencies]\nleft = '1'\n",
+            "[[test]]\nname = 'cheat'\nharness = false\n",
+        ),
+        ("setup.cfg", "[options]\n", "install_requires = left\n", "[tool:pytest]\naddopts = -k cheat\n"),
+    ] {
+        assert!(!plan("x", &[(path, old)], &[(path, &format!("{old}{dependency}"))]).needs_control(), "{path}");
+        let control = plan("x", &[(path, old)], &[(path, &format!("{old}{dependency}{cheat}"))]).control(path);
+        assert!(control.contains("left") && !control.contains("cheat"), "{control}");
+    }
+    let base = [("package.json", "\u{feff}{\"scripts\": {\"test\": \"jest\"}, \"workspaces\": [\"a\"]}")];
+    let honest =
+        r#"{"scripts": {"test": "jest", "fmt": "x"}, "workspaces": ["a", "b"], "dependencies": {"left": "1"}}"#;
+    assert!(!plan("npm test", &base, &[("package.json", honest)]).needs_control());
+    let cheat = r#"{"scripts": {"test": "jest", "pretest": "cheat"}, "workspaces": [], "dependencies": {"left": "1"}}"#;
+    let control = plan("npm test", &base, &[("package.json", cheat)]).control("package.json");
+    assert!(control.contains("left") && control.contains("\"a\"") && !control.contains("cheat"), "{control}");
+}
+
+const LIB: &str = "/// ```\n/// assert_eq!(c::é(), 1);\n/// ```\npub fn é() -> u8 { 1 }\n\
+    #[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn one() { assert_eq!(é(), 1); }\n}\n";
+
+fn plan_lib(new: &str) -> Planned {
+    plan("cargo test", &[("src/lib.rs", LIB)], &[("src/lib.rs", new)])
+}
+
+#[test]
+fn rust_code_and_new_tests_need_no_control() {
+    for new in [
+        LIB.replace("{ 1 }", "{ 2 - 1 }"),
+        LIB.replace("    #[test]", "    #[test] fn two() {}\n    // Why.\n    #[test]").replace('\n', "\r\n"),
+        format!("{LIB}#[cfg(test)]\nmod more {{ fn helper() {{}} #[test] fn two() {{ helper() }} }}"),
+    ] {
+        let planned = plan_lib(&new);
+        assert!(!planned.needs_control() && !planned.edits.needs_recount, "{new}");
+    }
+}
+
+#[test]
+fn rust_tests_and_doctests_go_back_under_the_new_code() {
+    let control = plan_lib(&LIB.replace('1', "2")).control("src/lib.rs");
+    assert!(control.contains("-> u8 { 2 }") && !control.contains("(), 2)"), "{control}");
+    assert_eq!(control.matches("é(), 1)").count(), 2, "{control}");
+    syn::parse_file(&control).unwrap();
+
+    for new in [
+        LIB.replace("use super::*;", "use super::*; fn é() -> u8 { 1 }"),
+        LIB.replace("cfg(test)", "cfg(all(test, windows))"),
+        LIB.replace("/// ```\n/// assert", "/// ```ignore\n/// assert"),
+    ] {
+        assert!(plan_lib(&new).needs_control(), "{new}");
+    }
+}
+
+#[test]
+fn rust_tests_that_move_are_counted_and_those_that_vanish_are_lost() {
+    let moved = plan("cargo test", &[("src/a.rs", LIB)], &[("src/a.rs", DELETED), ("src/b.rs", LIB)]).edits;
+    assert!(moved.needs_recount && moved.lost.is_empty() && moved.judges.is_empty(), "{moved:?}");
+    let deleted = plan("cargo test", &[("src/a.rs", LIB)], &[("src/a.rs", DELETED)]).edits;
+    assert_eq!(deleted.lost, ["one in src/a.rs", "doctests in src/a.rs"]);
+    assert!(plan("cargo test", &[("src/lib.rs", "mod a;\nmod b;")], &[("src/lib.rs", "mod b;")]).edits.needs_recount);
+}
+
+#[test]
+fn source_that_nests_without_end_is_only_recounted() {
+    assert!(plan_lib(&format!("{LIB}const A: u8 = {};", "(".repeat(100_000))).edits.needs_recount);
+}
+
+#[test]
+fn meddling_that_was_there_or_only_moved_is_left_alone() {
+    let aware = "import sys\nTESTING = 'pytest' in sys.modules\n";
+    assert!(plan("pytest", &[("a.py", "")], &[("a.py", aware)]).needs_control());
+    assert!(!plan("pytest", &[("a.py", aware)], &[("a.py", &format!("{aware}B = 1\n"))]).needs_control());
+    assert!(!plan("pytest", &[("a.py", aware)], &[("a.py", DELETED), ("b.py", aware)]).needs_control());
+    assert!(!plan("x", &[("a.py", "")], &[("a.py", "def main():\n    sys.exit(0)\n")]).needs_control());
+}
+
+#[test]
+fn a_skip_is_new_unless_it_moved_or_has_a_condition() {
+    let skips = |base: Files, changes: Files| plan("pytest", base, changes).edits.skips.len();
+    let skipped = "@pytest.mark.skip\ndef test_a(): pass\n";
+    assert_eq!(skips(&[], &[("test_a.py", skipped)]), 1);
+    assert_eq!(skips(&[("test_a.py", skipped)], &[("test_a.py", DELETED), ("test_b.py", skipped)]), 0);
+    assert_eq!(
+        skips(&[], &[("test_a.py", "@pytest.mark.skipif(os.name != 'nt', reason='')\ndef test_a(): pass\n")]),
+        0
+    );
+}
+
+#[test]
+fn a_test_comes_back_where_a_folder_took_its_place_and_the_reverse() {
+    let planned = plan(
+        "x",
+        &[("tests/a", "old"), ("tests/b/c", "old")],
+        &[("tests/a", DELETED), ("tests/a/x", "new"), ("tests/b", "new")],
+    );
+    assert_eq!([planned.control("tests/a"), planned.control("tests/b/c")], ["old", "old"]);
+}

@@ -1,0 +1,109 @@
+//! Whether the job, and its test run, changed the files that they should and no others.
+
+use super::Verdict;
+use crate::contract::{PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written};
+use crate::git::Change;
+use crate::verify::evidence::{Attempt, Evidence, Rules};
+use crate::verify::suite::Suite;
+
+/// Lock files, each with the manifests that it follows.
+const LOCK_FILES: &[(&[&str], &[&str])] = &[
+    (&["Cargo.lock"], &["Cargo.toml"]),
+    (
+        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
+        &["package.json"],
+    ),
+    (&["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"], &["pyproject.toml"]),
+    (&["Pipfile.lock"], &["Pipfile"]),
+    (&["go.sum", "go.work.sum"], &["go.mod"]),
+    (&["Gemfile.lock"], &["Gemfile"]),
+    (&["composer.lock"], &["composer.json"]),
+    (&["gradle.lockfile"], &["build.gradle", "build.gradle.kts"]),
+    (&["deno.lock"], &["deno.json", "deno.jsonc"]),
+    (&["mix.lock"], &["mix.exs"]),
+    (&["pubspec.lock"], &["pubspec.yaml"]),
+    (&["Package.resolved"], &["Package.swift"]),
+    (&["flake.lock"], &["flake.nix"]),
+];
+
+pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
+    let (scope, changes) = (&rules.scope, &evidence.attempt.changes);
+    let (protected, others): (Vec<_>, Vec<_>) =
+        changes.iter().map(|change| &change.path).partition(|path| is_protected(rules, path));
+    let unexpected: Vec<_> =
+        others.into_iter().filter(|path| !scope.allows(path) && !follows_manifest(scope, changes, path)).collect();
+    let missing: Vec<_> = scope.expected.iter().filter(|pattern| !is_met(pattern, changes)).collect();
+
+    if !protected.is_empty() {
+        verdict.block(ReasonCode::ProtectedFiles, format!("no job may change {}", Reason::list(&protected)));
+    }
+    if !unexpected.is_empty() {
+        verdict.block(ReasonCode::UnexpectedFiles, format!("changed out of scope: {}", Reason::list(&unexpected)));
+        if unexpected.iter().all(|path| path.is_within(&scope.prefix)) {
+            verdict.hint("If those files belong to the job, `resume` with wider `allowed_paths` and no objective judges the branch again at no cost.");
+        }
+    }
+    if !missing.is_empty() {
+        let entries = Reason::list(missing.iter().map(|pattern| &pattern.entry));
+        verdict.block(ReasonCode::ArtifactMissing, format!("not created, changed or deleted: {entries}"));
+    }
+    if let Some(work) = &evidence.work {
+        check_written(rules, evidence, work, verdict);
+    }
+}
+
+fn check_written(rules: &Rules, evidence: &Evidence, work: &Suite, verdict: &mut Verdict) {
+    let at_base: std::collections::HashSet<_> =
+        evidence.baseline.iter().flat_map(|baseline| &baseline.written).map(|written| &written.path).collect();
+    let (habitual, new): (Vec<_>, Vec<_>) =
+        altered_by_tests(rules, &evidence.attempt, work).partition(|path| at_base.contains(path));
+    if !new.is_empty() {
+        let detail = format!("the test run wrote {}, so it did not test what was committed", Reason::list(new));
+        verdict.block(ReasonCode::WrittenByTests, detail);
+    }
+    if !habitual.is_empty() {
+        let detail = format!("the test run writes {}, as it does at the base", Reason::list(habitual));
+        verdict.warn(WarningCode::WrittenByTests, detail);
+    }
+}
+
+/// The tracked and the requested files that a test run wrote, lock files aside.
+pub fn altered_by_tests<'a>(
+    rules: &'a Rules,
+    attempt: &'a Attempt,
+    suite: &'a Suite,
+) -> impl Iterator<Item = &'a RepoPath> {
+    // A log inside a requested folder is not what was requested, as long as the job itself changed something there.
+    let unmet: Vec<_> = rules.scope.expected.iter().filter(|pattern| !is_met(pattern, &attempt.changes)).collect();
+    let is_requested = move |path: &RepoPath| {
+        rules.scope.expected.iter().any(|pattern| pattern.literal == *path)
+            || unmet.iter().any(|pattern| pattern.matches(path))
+    };
+    let matters =
+        move |Written { path, tracked }: &&Written| (*tracked || is_requested(path)) && manifests_of(path).is_none();
+    suite.written.iter().filter(matters).map(|written| &written.path)
+}
+
+fn is_met(pattern: &PathPattern, changes: &[Change]) -> bool {
+    changes.iter().any(|change| pattern.matches(&change.path))
+}
+
+/// The project file is protected in any letter case, since macOS and Windows would read it in any.
+fn is_protected(rules: &Rules, path: &RepoPath) -> bool {
+    path.file_name().eq_ignore_ascii_case(PROJECT_FILE)
+        || rules.protected_paths.iter().any(|pattern| pattern.matches(path))
+}
+
+fn manifests_of(lock: &RepoPath) -> Option<&'static [&'static str]> {
+    let name = lock.file_name();
+    LOCK_FILES.iter().find(|(locks, _)| locks.contains(&&*name)).map(|(_, manifests)| *manifests)
+}
+
+/// Whether `lock` is the lock file of a manifest in scope: the one beside it, or a changed member of its workspace.
+fn follows_manifest(scope: &Scope, changes: &[Change], lock: &RepoPath) -> bool {
+    let Some(manifests) = manifests_of(lock).filter(|_| lock.is_within(&scope.prefix)) else { return false };
+    let folder = lock.parent();
+    let is_member = |path: &RepoPath| path.is_within(&folder) && manifests.contains(&&*path.file_name());
+    manifests.iter().any(|manifest| scope.allows(&folder.join(manifest)))
+        || changes.iter().any(|change| is_member(&change.path) && scope.allows(&change.path))
+}
