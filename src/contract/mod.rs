@@ -19,7 +19,10 @@ pub(crate) use named::named_enum;
 pub use path::RepoPath;
 pub use project::{PROJECT_FILE, Preset, ProjectFile};
 pub use reason::{Reason, ReasonCode, Warning, WarningCode};
-pub use receipt::{Outcome, Part, Phase, Receipt, Status, TestRow, Usage};
+pub use receipt::{HostBudget, Outcome, Part, Phase, Receipt, Status, TestRow, Usage};
 pub use refusal::{Refusal, RefusalCode};
 pub use scope::{PathPattern, Scope};
 pub use task::{Effort, JobKind, SteerMode, Task};
+
+/// The start of each MCP tool's name.
+pub const TOOL_PREFIX: &str = "grok_agent_";

@@ -39,6 +39,8 @@ pub enum ReasonCode {
 pub enum WarningCode {
     // From the settings.
     TurnsClamped,
+    // From the repair loop.
+    EarlierRound,
     // From the worker.
     EffortAdjusted,
     ToolRefused,
@@ -75,6 +77,11 @@ pub struct Warning {
 impl Reason {
     pub fn new(code: ReasonCode, detail: impl Into<String>) -> Self {
         Self { code, detail: detail.into() }
+    }
+
+    /// What blocked an attempt that a repair round then replaced. It may name files that were kept.
+    pub fn of_earlier_round(&self) -> Warning {
+        Warning::new(WarningCode::EarlierRound, self.to_string())
     }
 
     /// Lists names for a detail: the first ten, then how many more there are.

@@ -61,6 +61,25 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How large the receipts of a guided session are.
+    pub enum HostBudget {
+        Tiny = "tiny",
+        Small = "small",
+        Normal = "normal",
+    }
+}
+
+impl HostBudget {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Tiny => 1536,
+            Self::Small => 3072,
+            Self::Normal => super::limits::RESULT_BYTES,
+        }
+    }
+}
+
 /// The result of a job, or how far an unfinished one has come.
 #[apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
 #[skip_serializing_none]
