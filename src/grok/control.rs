@@ -80,7 +80,7 @@ impl Control {
     }
 }
 
-pub(super) fn undelivered(text: &str) -> Warning {
+pub fn undelivered(text: &str) -> Warning {
     let detail = format!("the job stopped before Grok had answered this message: {}", super::update::excerpt(text));
     Warning::new(WarningCode::MessageUndelivered, detail)
 }

@@ -26,7 +26,7 @@ mod watch;
 mod worker;
 
 pub use config::{home, own_sandbox};
-pub use control::Control;
+pub use control::{Control, undelivered};
 pub use models::Model;
 pub use options::{Options, Session};
 pub use probe::{Probe, delete_sessions, probe};

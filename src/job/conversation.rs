@@ -1,0 +1,107 @@
+//! A job's turns with Grok, within the worker's time.
+//!
+//! Grok and all that it started are ended after each turn, so nothing can touch the lane while it is committed and
+//! tested. The next turn resumes the stored session in a new process.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::spec::listed;
+use super::supervisor::Run;
+use crate::contract::{Phase, Receipt, Usage, WorkerEnd};
+use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
+use crate::process::Launcher;
+use crate::settings::Source;
+
+pub(super) struct Conversation<'a> {
+    run: &'a Run,
+    launcher: Launcher,
+    options: Options,
+    /// Started ahead of its turn.
+    waiting: Option<Worker>,
+    time_left: Duration,
+}
+
+impl<'a> Conversation<'a> {
+    /// Returns at once, so that Grok starts up while the caller prepares.
+    pub fn start(run: &'a Run, launcher: &Launcher, directory: &Path, resume: Option<Session>) -> Result<Self> {
+        let (task, budget, settings) = (&run.spec.task, &run.spec.budget, &run.settings);
+        let options = Options {
+            program: grok::locate(settings)?,
+            directory: directory.to_owned(),
+            kind: run.spec.kind,
+            transport: settings.transport,
+            approval_mode: settings.approval_mode,
+            subagents: settings.subagents,
+            sandbox: run.grok_sandbox(),
+            model: budget.model.as_ref().map(|model| model.value.clone()),
+            effort: budget.reasoning_effort.value,
+            effort_is_preset: budget.reasoning_effort.from == Source::Preset,
+            max_turns: budget.max_turns.value,
+            rules: task.rules.clone(),
+            tools: task.tools.clone(),
+            deny_tools: listed(&task.deny_tools).to_vec(),
+            schema: task.schema.clone(),
+            resume,
+        };
+        let launcher = match options.sandbox {
+            Some(_) => launcher.clone().unconfined(),
+            None => launcher.clone(),
+        };
+        let waiting = Some(Worker::start(options.clone(), &launcher, &run.mailbox.control)?);
+        Ok(Self { run, launcher, options, waiting, time_left: Duration::from_secs(budget.timeout_seconds.value) })
+    }
+
+    pub fn has_time_left(&self) -> bool {
+        !self.time_left.is_zero()
+    }
+
+    /// One prompt, and every message that is accepted before it is over. Usage and warnings go to the receipt.
+    pub fn turn(&mut self, prompt: &str, receipt: &mut Receipt) -> Result<Turn> {
+        self.run.journal.phase(Phase::Working);
+        let mut turn = self.ask(prompt, receipt)?;
+        loop {
+            let late = self.run.mailbox.close()?;
+            if late.is_empty() || turn.end != WorkerEnd::Finished {
+                self.run.mailbox.put_back(late);
+                return Ok(turn);
+            }
+            turn = self.ask(&brief::messages(&late), receipt)?;
+        }
+    }
+
+    fn ask(&mut self, prompt: &str, receipt: &mut Receipt) -> Result<Turn> {
+        let run = self.run;
+        let worker = match self.waiting.take() {
+            Some(worker) => worker,
+            None => {
+                let worker = Worker::start(self.options.clone(), &self.launcher, &run.mailbox.control)?;
+                run.mailbox.open()?;
+                worker
+            }
+        };
+        let (started, earlier) = (Instant::now(), receipt.usage.clone().unwrap_or_default());
+        let total = |usage: Usage| {
+            let mut total = earlier.clone();
+            total += usage;
+            total
+        };
+        let mut turn = worker.run(prompt, self.time_left, &mut |event| match event {
+            // Stored at once, so that a job that is killed can still be resumed.
+            Event::Session(session) => drop(run.record(|trail| trail.note_session(session))),
+            Event::Activity(activity) => run.journal.activity(activity),
+            Event::Waiting(cause) => run.journal.waiting(cause),
+            Event::Progress => run.journal.sign_of_life(),
+            Event::Usage(usage) => run.journal.usage(total(usage)),
+        });
+        self.launcher.reap();
+        run.journal.log("the worker has stopped");
+        self.time_left = self.time_left.saturating_sub(started.elapsed());
+        self.options.resume = turn.session.clone().or(self.options.resume.take());
+        receipt.usage = Some(total(turn.usage.clone()));
+        receipt.warnings.append(&mut turn.warnings);
+        Ok(turn)
+    }
+}

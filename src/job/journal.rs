@@ -1,0 +1,64 @@
+//! What a running job is doing: the latest in the store, for waiters, and all of it in the `events` part.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::contract::{JobId, Part, Phase, Usage};
+use crate::store::{Progress, Store};
+
+pub(super) struct Journal {
+    store: Arc<Store>,
+    job: JobId,
+    events: File,
+    started: Instant,
+    progress: Mutex<Progress>,
+}
+
+impl Journal {
+    pub fn new(store: &Arc<Store>, job: &JobId) -> Result<Self> {
+        let events = File::create(store.files(job).part(Part::Events))?;
+        Ok(Self { store: store.clone(), job: job.clone(), events, started: Instant::now(), progress: Mutex::default() })
+    }
+
+    pub fn phase(&self, phase: Phase) {
+        self.log(phase.as_str());
+        self.update(|progress| {
+            *progress = Progress { phase: Some(phase), usage: progress.usage.take(), ..Progress::default() }
+        });
+    }
+
+    pub fn activity(&self, activity: String) {
+        self.log(&activity);
+        self.update(|progress| (progress.activity, progress.waiting_for) = (Some(activity), None));
+    }
+
+    pub fn waiting(&self, cause: String) {
+        self.update(|progress| progress.waiting_for = Some(cause));
+    }
+
+    pub fn usage(&self, usage: Usage) {
+        self.update(|progress| progress.usage = Some(usage));
+    }
+
+    pub fn sign_of_life(&self) {
+        self.update(|_| {});
+    }
+
+    pub fn log(&self, event: &str) {
+        let line = format!("{:9.3}s {}\n", self.started.elapsed().as_secs_f64(), event.replace('\n', " "));
+        let _ = (&self.events).write_all(line.as_bytes());
+    }
+
+    /// A job does not fail for want of a progress report.
+    fn update(&self, change: impl FnOnce(&mut Progress)) {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut progress);
+        if let Err(error) = self.store.set_progress(&self.job, &progress) {
+            tracing::warn!("cannot store the job's progress: {error:#}");
+        }
+    }
+}

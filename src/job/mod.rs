@@ -1,0 +1,33 @@
+//! A job's life: submitted by any process, run by a supervisor of its own, and read by whoever waits.
+//!
+//! There is no daemon. The supervisor holds the job's file lock until it exits, so waiters wake at once, and a job
+//! whose lock is free but whose row is unfinished is known to be dead. `pipeline` is the place to start reading.
+
+mod branch;
+mod conversation;
+mod history;
+mod journal;
+mod launch;
+mod mailbox;
+mod pipeline;
+mod queue;
+mod reading;
+mod recover;
+mod report;
+mod spec;
+mod submit;
+mod supervisor;
+mod test_site;
+mod trail;
+mod watch;
+mod workbench;
+
+pub use launch::probe;
+pub use mailbox::{cancel, steer};
+pub use recover::{is_supervised, living, settle};
+pub use report::receipt;
+pub use spec::{Request, Spec, test_commands};
+pub use submit::submit;
+pub use supervisor::supervise;
+pub use trail::Trail;
+pub use watch::Watch;

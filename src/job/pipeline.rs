@@ -1,0 +1,71 @@
+//! A write job, from its base to its verdict.
+//!
+//! ```text
+//! lane -> worker -> commit -> tests -> judge -> receipt
+//!           ^------ red output -----'
+//! ```
+
+use anyhow::Result;
+
+use super::conversation::Conversation;
+use super::history::History;
+use super::supervisor::Run;
+use super::workbench::Workbench;
+use super::{branch, queue};
+use crate::contract::{Receipt, Status};
+use crate::grok::brief;
+use crate::verify::{self, Verdict};
+
+pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
+    // Fixing the base, starting Grok and filling the lane each take time, so they overlap.
+    let (mut bench, conversation) = std::thread::scope(|threads| {
+        let base = threads.spawn(|| branch::fix_base(run).inspect(|_| run.acknowledge()));
+        queue::wait_for_turn(run)?;
+        let history = History::load(&run.store, &run.spec)?;
+        let mut bench = Workbench::lease(run, &history)?;
+        let conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
+        let base = base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        bench.prepare(base, history.work, receipt)?;
+        anyhow::Ok((bench, conversation))
+    })?;
+
+    let verdict = match conversation {
+        Some(conversation) => work_and_repair(run, &mut bench, conversation, receipt)?,
+        None if run.spec.is_check() => bench.check(receipt)?,
+        None => bench.judge_again()?,
+    };
+    receipt.status = verdict.status;
+    receipt.reasons = verdict.reasons;
+    receipt.warnings.extend(verdict.warnings);
+    receipt.tests = verdict.tests;
+    receipt.hint = verdict.hint;
+    if receipt.status == Status::Ok && !run.spec.is_check() {
+        receipt.next = Some(format!("grok-delegate apply {}", run.spec.id));
+    }
+    bench.finish(&verdict.show_first, receipt)
+}
+
+fn work_and_repair(
+    run: &Run,
+    bench: &mut Workbench<'_>,
+    mut conversation: Conversation<'_>,
+    receipt: &mut Receipt,
+) -> Result<Verdict> {
+    let first = bench.attempt(&mut conversation, &bench.brief(), receipt)?;
+    let mut evidence = bench.examine(first)?;
+    for round in 1..=run.spec.budget.repair_rounds.value {
+        let request = verify::repair_request(&bench.rules, &evidence, u32::from(round - 1));
+        let Some(request) = request.filter(|_| conversation.has_time_left()) else { break };
+        receipt.repair_rounds = Some(round);
+        let attempt = bench.attempt(&mut conversation, &brief::repair(&request), receipt)?;
+        if attempt.tree == evidence.attempt.tree {
+            // The same tree gives the same results, and another round would be the same request.
+            evidence.attempt.worker = attempt.worker;
+            evidence.attempt.findings.extend(attempt.findings);
+            break;
+        }
+        receipt.warnings.extend(evidence.attempt.findings.iter().map(|finding| finding.of_earlier_round()));
+        evidence = bench.examine(attempt)?;
+    }
+    Ok(verify::judge(&bench.rules, &evidence))
+}

@@ -1,0 +1,38 @@
+//! Taking turns across all of the user's bridge processes.
+//!
+//! A job starts when fewer than the limit of its class were submitted before it and are unfinished. That keeps the
+//! order and the limit with no state but the rows themselves.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::supervisor::Run;
+use super::{Watch, living};
+use crate::contract::Phase;
+
+const READ_JOBS_PER_WRITE_JOB: usize = 4;
+
+pub(super) fn wait_for_turn(run: &Run) -> Result<()> {
+    let writes = run.spec.kind.writes();
+    let limit = usize::from(run.settings.concurrency.get()) * if writes { 1 } else { READ_JOBS_PER_WRITE_JOB };
+    let mut watch = None;
+    loop {
+        run.require_not_cancelled()?;
+        let earlier: Vec<_> = living(&run.store)?.into_iter().take_while(|job| job.id != run.spec.id).collect();
+        let same_class: Vec<_> = earlier.iter().filter(|job| job.kind.writes() == writes).take(limit).collect();
+        let (blockers, cause) = match earlier.iter().rfind(|job| job.thread == run.spec.thread) {
+            Some(job) => (vec![job], format!("job {} of the same conversation", job.id)),
+            None if same_class.len() == limit => (same_class, format!("one of {limit} earlier jobs")),
+            None => break,
+        };
+        let watch = watch.get_or_insert_with(|| {
+            run.journal.phase(Phase::Queued);
+            Watch::new(&run.cancel)
+        });
+        run.journal.waiting(format!("waiting for {cause}"));
+        watch.until_one_ends(&run.store, blockers.iter().map(|job| &job.id), Duration::MAX);
+    }
+    run.journal.phase(Phase::Preparing);
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Consults and reviews: one turn in the checkout, which the confinement keeps read-only.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::conversation::Conversation;
+use super::history::History;
+use super::supervisor::Run;
+use super::{Trail, queue};
+use crate::contract::{JobKind, Receipt, Status, WorkerEnd};
+use crate::git::{Oid, Repo};
+use crate::grok::brief::{self, ReviewBrief};
+use crate::lane;
+use crate::receipt::write_diff;
+
+pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
+    let Some(prompt) = prompt(run)? else {
+        receipt.status = Status::NoChanges;
+        receipt.hint = Some("There is no change to review. To review commits, pass `base_ref`.".to_owned());
+        return Ok(());
+    };
+    run.acknowledge();
+    queue::wait_for_turn(run)?;
+    let session = History::load(&run.store, &run.spec)?.session;
+    receipt.sandbox = Some(run.sandbox_name());
+    let turn = Conversation::start(run, &run.launcher()?, &run.spec.root, session)?.turn(&prompt, receipt)?;
+    // With a schema, the text is the same JSON once more.
+    receipt.answer = Some(turn.answer).filter(|answer| !answer.is_empty() && turn.structured.is_none());
+    receipt.structured = turn.structured;
+    match turn.end {
+        WorkerEnd::Finished => receipt.status = Status::Ok,
+        WorkerEnd::Cancelled => receipt.status = Status::Cancelled,
+        WorkerEnd::Stopped(reason) => bail!(reason),
+    }
+    Ok(())
+}
+
+/// `None` for a review with nothing to look at.
+fn prompt(run: &Run) -> Result<Option<String>> {
+    let (spec, objective) = (&run.spec, run.spec.task.objective.as_deref());
+    if spec.kind == JobKind::Consult {
+        return Ok(Some(brief::consult(objective.unwrap_or_default())));
+    }
+    let diff_file = run.files.folder.join("reviewed.diff");
+    let Some(commit) = write_reviewed_diff(run, &diff_file)? else { return Ok(None) };
+    let note = spec.reviewed.as_ref().map(|_| {
+        format!("The change is not in the working tree. `git show {commit}:PATH` gives a file as the change left it.")
+    });
+    Ok(Some(brief::review(&ReviewBrief { objective, note: note.as_deref(), diff_file: &diff_file })?))
+}
+
+/// Returns the commit that holds the change, if there is one.
+fn write_reviewed_diff(run: &Run, to: &Path) -> Result<Option<Oid>> {
+    let checkout = run.spec.repository()?;
+    let repo = checkout.repo()?;
+    let (old, new) = match &run.spec.reviewed {
+        Some(job) => match run.store.load(job)? {
+            Some(Trail { base: Some(base), commit: Some(commit), .. }) => (repo.oid(&base)?, repo.oid(&commit)?),
+            _ => return Ok(None),
+        },
+        None => (fork_point(&repo, run.spec.base.as_deref())?, lane::snapshot(checkout, &run.files.folder)?.commit),
+    };
+    let mut changes = repo.changes(old, new)?;
+    changes.retain(|change| run.spec.reviewed.is_some() || change.path.is_within(&checkout.prefix));
+    write_diff(&repo, &changes, &[], to)?;
+    Ok((!changes.is_empty()).then_some(new))
+}
+
+/// Where the checkout left `base`, so that what `base` has gained since does not read as removed.
+fn fork_point(repo: &Repo, base: Option<&str>) -> Result<Oid> {
+    Ok(match (base.map(|base| repo.oid(base)).transpose()?, repo.head()?) {
+        (Some(base), Some(head)) => repo.raw().merge_base(base, head).unwrap_or(base),
+        (Some(only), None) | (None, Some(only)) => only,
+        (None, None) => repo.raw().treebuilder(None)?.write()?,
+    })
+}

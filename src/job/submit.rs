@@ -1,0 +1,58 @@
+//! Handing a job to a supervisor: this same binary, detached, with the spec on its stdin.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::Spec;
+use crate::contract::{JobId, Refusal};
+use crate::process::{self, JOB_MARKER};
+use crate::store::Store;
+
+/// The one line that the supervisor reads.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order<S> {
+    /// On some systems, an update gives an old server a new supervisor.
+    pub version: String,
+    pub spec: S,
+}
+
+/// The one line that it answers: the job, which for a repeated `correlation_id` is an earlier one.
+pub(super) type Answer = Result<JobId, Refusal>;
+
+pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
+    let files = store.files(&spec.id);
+    process::create_private_dir(&files.folder)?;
+    let mut supervisor = process::detached_self()?
+        .arg("supervise")
+        .current_dir(store.folder())
+        // Its git children then carry the marker too, and recovery ends them before it touches the lane.
+        .env(JOB_MARKER, spec.id.as_str())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(File::create(files.log())?)
+        .spawn()
+        .context("cannot start the job's supervisor")?;
+    let (input, output) =
+        supervisor.stdin.take().zip(supervisor.stdout.take()).context("no pipes to the supervisor")?;
+    // A server outlives many supervisors, and each would stay behind as a zombie.
+    std::thread::spawn(move || supervisor.wait());
+
+    let order = serde_json::to_string(&Order { version: env!("CARGO_PKG_VERSION").to_owned(), spec })?;
+    let mut line = String::new();
+    let _ = writeln!(&input, "{order}").and_then(|()| BufReader::new(output).read_line(&mut line));
+    let answer = serde_json::from_str::<Answer>(&line);
+    // A supervisor that died after it wrote the row has left a job, which will be found interrupted.
+    if answer.as_ref().is_ok_and(|answer| answer.as_ref() == Ok(&spec.id)) || store.job(&spec.id)?.is_some() {
+        return Ok(spec.id.clone());
+    }
+    let log = fs::read_to_string(files.log()).unwrap_or_default();
+    let _ = fs::remove_dir_all(&files.folder);
+    match answer {
+        Ok(answer) => Ok(answer?),
+        Err(_) => bail!("the job's supervisor stopped before it took the job. {}", log.trim()),
+    }
+}

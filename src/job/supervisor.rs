@@ -1,0 +1,138 @@
+//! The process that runs one job.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::Value;
+
+use super::journal::Journal;
+use super::mailbox::Mailbox;
+use super::recover::{Ending, wind_up};
+use super::submit::{Answer, Order};
+use super::{Spec, Trail, pipeline, reading};
+use crate::contract::{JobId, Reason, ReasonCode, Receipt, Refusal, RefusalCode};
+use crate::lane;
+use crate::process::{self, Cancel, FileLock};
+use crate::settings::{Home, Settings, Transport};
+use crate::store::{Inserted, JobFiles, NewJob, Store};
+
+/// What every step of a running job needs.
+pub(super) struct Run {
+    pub spec: Spec,
+    pub home: Home,
+    pub settings: Settings,
+    pub store: Arc<Store>,
+    pub files: JobFiles,
+    pub cancel: Cancel,
+    pub journal: Journal,
+    pub mailbox: Arc<Mailbox>,
+    trail: Mutex<Trail>,
+}
+
+enum Opened {
+    New(Box<Run>, FileLock),
+    Existing(JobId),
+}
+
+pub fn supervise() -> Result<()> {
+    match open() {
+        Ok(Opened::New(run, lock)) => return see_through(&run, lock),
+        Ok(Opened::Existing(id)) => answer(&Ok(id)),
+        Err(error) => answer(&Err(error.into())),
+    }
+    Ok(())
+}
+
+fn see_through(run: &Run, lock: FileLock) -> Result<()> {
+    let receipt = run.carry_out();
+    run.acknowledge();
+    run.store.finish(&receipt)?;
+    drop(lock);
+    // It can mean deleting gigabytes, which no waiter should wait for.
+    lane::evict_idle(&run.home.state);
+    Ok(())
+}
+
+fn open() -> Result<Opened> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let order: Order<Value> = serde_json::from_str(&line)?;
+    ensure!(
+        order.version == env!("CARGO_PKG_VERSION"),
+        Refusal::new(RefusalCode::RestartNeeded, "grok-delegate has been upgraded", "Restart the host.")
+    );
+    let spec: Spec = serde_json::from_value(order.spec)?;
+    let home = Home::locate()?;
+    let settings = Settings::load(&home)?;
+    let store = Arc::new(Store::open(&home.state)?);
+    let files = store.files(&spec.id);
+    process::adopt_orphans()?;
+
+    let lock = FileLock::acquire(&files.lock())?;
+    let cancel = Cancel::default();
+    let mailbox = Mailbox::install(&store, &spec.id, settings.transport, &cancel)?;
+    let journal = Journal::new(&store, &spec.id)?;
+    let job = NewJob {
+        id: &spec.id,
+        root: &spec.root,
+        kind: spec.kind,
+        title: &spec.title(),
+        correlation_id: spec.task.correlation_id.as_deref(),
+        thread: &spec.thread,
+        owner: spec.owner.as_deref(),
+        takes_messages: spec.has_worker() && settings.transport == Transport::Acp,
+    };
+    if let Inserted::Existing(id) = store.insert(&job, &spec)? {
+        return Ok(Opened::Existing(id));
+    }
+    let run = Run { spec, home, settings, store, files, cancel, journal, mailbox, trail: Mutex::default() };
+    Ok(Opened::New(Box::new(run), lock))
+}
+
+/// The submitter may have gone; the job does not depend on it.
+fn answer(answer: &Answer) {
+    static ANSWERED: Once = Once::new();
+    ANSWERED.call_once(|| drop(writeln!(io::stdout(), "{}", serde_json::json!(answer))));
+}
+
+impl Run {
+    /// Lets the submitter return. From here on, nothing that the user does in the checkout is part of the job.
+    pub fn acknowledge(&self) {
+        answer(&Ok(self.spec.id.clone()));
+    }
+
+    pub fn trail(&self) -> MutexGuard<'_, Trail> {
+        self.trail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn record(&self, change: impl FnOnce(&mut Trail)) -> Result<()> {
+        let mut trail = self.trail();
+        change(&mut trail);
+        self.store.save(&self.spec.id, &*trail)
+    }
+
+    pub fn require_not_cancelled(&self) -> Result<()> {
+        ensure!(!self.cancel.is_cancelled(), "the job was cancelled");
+        Ok(())
+    }
+
+    fn carry_out(&self) -> Receipt {
+        let mut receipt =
+            Receipt { job_id: self.spec.id.clone(), warnings: self.spec.warnings.clone(), ..Receipt::default() };
+        let steps = if self.spec.kind.writes() { pipeline::run } else { reading::run };
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| steps(self, &mut receipt)));
+        let outcome =
+            outcome.unwrap_or_else(|_| Err(anyhow!("a fault in grok-delegate; see {}", self.files.log().display())));
+        receipt.warnings.extend(self.mailbox.give_up());
+        let ending = match outcome {
+            Ok(()) => Ending::Judged,
+            Err(_) if self.cancel.is_cancelled() => Ending::Cancelled,
+            Err(error) => Ending::Failed(error.downcast().unwrap_or_else(|error| {
+                let code = if receipt.usage.is_some() { ReasonCode::Interrupted } else { ReasonCode::SetupFailed };
+                Reason::new(code, format!("{error:#}"))
+            })),
+        };
+        wind_up(&self.store, &self.spec, &mut self.trail(), receipt, ending)
+    }
+}

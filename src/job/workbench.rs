@@ -1,0 +1,178 @@
+//! A write job's lane and repository, and the steps of the pipeline that use them.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::Trail;
+use super::branch;
+use super::conversation::Conversation;
+use super::history::History;
+use super::supervisor::Run;
+use super::test_site::LaneTests;
+use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
+use crate::git::{Checkout, Oid, Repo};
+use crate::grok::Session;
+use crate::grok::brief::{self, WriteBrief};
+use crate::lane::{Base, Commit, Lane, Pool, Setup, Start};
+use crate::process::Launcher;
+use crate::verify::{self, Attempt, Evidence, Rules, Verdict};
+
+pub(super) struct Workbench<'a> {
+    pub rules: Rules,
+    run: &'a Run,
+    checkout: &'a Checkout,
+    repo: Repo,
+    lane: Lane,
+    launcher: Launcher,
+    setup_commands: Vec<String>,
+    setup_log: std::path::PathBuf,
+}
+
+/// Borrows single fields, so that the lane can be changed while it is in use.
+macro_rules! setup {
+    ($bench:expr) => {
+        Setup {
+            commands: &$bench.setup_commands,
+            launcher: &$bench.launcher,
+            log: &$bench.setup_log,
+            timeout: Duration::from_secs($bench.run.spec.budget.test_timeout_seconds),
+        }
+    };
+}
+
+impl<'a> Workbench<'a> {
+    pub fn lease(run: &'a Run, history: &History) -> Result<Self> {
+        let (spec, project) = (&run.spec, &run.spec.project);
+        let checkout = spec.repository()?;
+        let pool = Pool::new(checkout, &run.home.state, run.settings.lanes_parent.as_deref())?;
+        // If the store cannot say, the lane may hold the only copy of a dead job's work.
+        let lane = pool
+            .lease(&spec.id, |job| run.store.job(job).map_or(true, |job| job.is_some_and(|job| job.ended.is_none())))?;
+        run.record(|trail| trail.lane = Some(lane.root().to_owned()))?;
+        let rules = Rules {
+            scope: history.scope(&checkout.prefix)?,
+            protected_paths: PathPattern::list(&checkout.prefix, &project.protected_paths)?,
+            untested_paths: PathPattern::list(&checkout.prefix, &project.untested_paths)?,
+            test_commands: spec.test_commands.clone(),
+            test_retries: project.test_retries,
+            known_failures: project.known_failures.clone(),
+            allow_test_changes: spec.task.allow_test_changes.unwrap_or_default(),
+        };
+        Ok(Self {
+            launcher: run.launcher()?.with_env(lane.environment()).with_writable(lane.writable()),
+            setup_commands: project
+                .setup_commands
+                .iter()
+                .map(|it| brief::relocate(it, &checkout.top, lane.path()))
+                .collect(),
+            setup_log: run.files.part(Part::Tests),
+            repo: checkout.repo()?,
+            rules,
+            run,
+            checkout,
+            lane,
+        })
+    }
+
+    pub fn start_worker(&self, session: Option<Session>) -> Result<Conversation<'a>> {
+        Conversation::start(self.run, &self.launcher, &self.lane.directory(), session)
+    }
+
+    /// Fills the lane with the base, or with the branch of the job that this one resumes.
+    pub fn prepare(&mut self, base: Option<Base>, resumed: Option<Trail>, receipt: &mut Receipt) -> Result<()> {
+        let (base, commit) = branch::starting_point(self.run, &self.repo, base, resumed)?;
+        receipt.warnings.extend(base.warnings.iter().cloned());
+        receipt.sandbox = Some(self.run.sandbox_name());
+        let prepared = self.lane.prepare(Start { base: &base, commit }, &setup!(self))?;
+        receipt.warnings.extend(prepared.warnings);
+        self.run.require_not_cancelled()?;
+        prepared.failure.map_or(Ok(()), |reason| Err(reason.into()))
+    }
+
+    pub fn brief(&self) -> String {
+        let (spec, scope) = (&self.run.spec, &self.rules.scope);
+        let entries = |patterns: &[PathPattern]| patterns.iter().map(|it| it.entry.clone()).collect::<Vec<_>>();
+        brief::write(&WriteBrief {
+            objective: spec.task.objective.as_deref().unwrap_or_default(),
+            expected_artifacts: &entries(&scope.expected),
+            allowed_paths: &entries(&scope.allowed),
+            protected_paths: &spec.project.protected_paths,
+            test_commands: &spec.test_commands,
+            allow_test_changes: self.rules.allow_test_changes,
+            checkout: &self.checkout.top,
+            lane: self.lane.path(),
+        })
+    }
+
+    /// One turn of the worker. Its work is on the branch afterwards, however the turn ended.
+    pub fn attempt(
+        &mut self,
+        conversation: &mut Conversation<'_>,
+        prompt: &str,
+        receipt: &mut Receipt,
+    ) -> Result<Attempt> {
+        self.lane.hand_to_worker()?;
+        let turn = conversation.turn(prompt, receipt)?;
+        receipt.agent_reported =
+            Some(turn.answer).filter(|answer| !answer.is_empty()).or(receipt.agent_reported.take());
+        let (spec, setup) = (&self.run.spec, setup!(self));
+        let message = branch::commit_message(spec);
+        let work = self.lane.commit(&Commit {
+            message: &message,
+            scope: &self.rules.scope,
+            keep_in: &self.run.files.folder,
+            setup: Some(&setup),
+        })?;
+        receipt.warnings.extend(work.warnings);
+        branch::publish(&self.run.store, spec, &self.repo, &mut self.run.trail(), work.commit)?;
+        self.run.journal.log("committed");
+        self.as_attempt(work.commit, Some(turn.end), work.findings)
+    }
+
+    pub fn examine(&mut self, attempt: Attempt) -> Result<Evidence> {
+        self.run.journal.phase(Phase::Testing);
+        let mut tests = LaneTests::new(self.run, &mut self.lane, setup!(self), &self.rules.scope);
+        let evidence = verify::examine(&self.repo, &self.rules, attempt, &mut tests)?;
+        tests.keep_logs(evidence.logs())?;
+        Ok(evidence)
+    }
+
+    pub fn judge_again(&mut self) -> Result<Verdict> {
+        let commit = self.run.trail().commit.clone().context("the resumed job left no branch")?;
+        let evidence = self.examine(self.as_attempt(self.repo.oid(&commit)?, None, Vec::new())?)?;
+        Ok(verify::judge(&self.rules, &evidence))
+    }
+
+    /// Runs the tests on the base, and says what the lane lacks.
+    pub fn check(&mut self, receipt: &mut Receipt) -> Result<Verdict> {
+        self.run.journal.phase(Phase::Testing);
+        receipt.warnings.extend(self.lane.missing()?);
+        let tree = self.repo.tree_of(self.base()?)?;
+        let mut tests = LaneTests::new(self.run, &mut self.lane, setup!(self), &self.rules.scope);
+        let verdict = verify::check(&self.rules, tree, self.launcher.withheld().to_vec(), &mut tests)?;
+        tests.keep_last_logs()?;
+        Ok(verdict)
+    }
+
+    /// The lane is free before any waiter wakes, or the next job would have to build a cold one.
+    pub fn finish(self, show_first: &[RepoPath], receipt: &mut Receipt) -> Result<()> {
+        branch::describe(&self.repo, &self.run.files, &self.run.trail(), show_first, receipt)?;
+        receipt.worktree_path = receipt.commit.as_ref().map(|_| self.lane.path().to_string_lossy().into_owned());
+        // The verdict stands: it is about the branch, and the next job mends the lane.
+        if let Err(error) = self.lane.release() {
+            tracing::warn!("cannot release the lane: {error:#}");
+        }
+        Ok(())
+    }
+
+    fn base(&self) -> Result<Oid> {
+        self.repo.oid(self.run.trail().base.as_deref().unwrap_or_default())
+    }
+
+    fn as_attempt(&self, commit: Oid, worker: Option<WorkerEnd>, findings: Vec<Reason>) -> Result<Attempt> {
+        let (base, tree) = (self.repo.tree_of(self.base()?)?, self.repo.tree_of(commit)?);
+        let withheld = self.launcher.withheld().to_vec();
+        Ok(Attempt { base, tree, changes: self.repo.changes(base, tree)?, worker, findings, withheld })
+    }
+}
