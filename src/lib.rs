@@ -2,12 +2,16 @@
 //!
 //! `AGENTS.md` has the map of the modules and the rule for which may import which.
 
+pub mod bridge;
 pub mod contract;
 pub mod git;
 pub mod grok;
+pub mod job;
 pub mod lane;
+pub mod mcp;
 pub mod process;
 pub mod receipt;
 pub mod settings;
 pub mod setup;
+pub mod store;
 pub mod verify;

@@ -1,0 +1,15 @@
+//! The MCP face: the tools, and what hosts need to reach them.
+
+mod arguments;
+mod call;
+mod catalog;
+mod conversation;
+mod hooks;
+mod host;
+mod server;
+mod stdio;
+mod tasks;
+
+pub use catalog::tools;
+pub use server::Server;
+pub use stdio::serve_stdio;
