@@ -3,6 +3,7 @@
 //! `AGENTS.md` has the map of the modules and the rule for which may import which.
 
 pub mod bridge;
+pub mod cli;
 pub mod contract;
 pub mod git;
 pub mod grok;

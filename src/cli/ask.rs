@@ -1,0 +1,33 @@
+//! `grok-delegate ask`
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::task::{self, JobFlags, Request};
+use super::{Exit, Output};
+use crate::contract::{JobKind, Refusal};
+
+/// Ask Grok a question about the project, which it can read and not change
+///
+/// The answer alone goes to stdout.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The question, or - to read it from stdin
+    question: Option<String>,
+    /// Have the answer follow a schema: answer, verdict, findings, plan, a JSON Schema, or @FILE
+    #[arg(long)]
+    schema: Option<String>,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+pub fn run(args: Args, output: Output) -> Result<Exit> {
+    let fields = json!({"schema": args.schema.as_deref().map(schema).transpose()?});
+    task::run(Request { kind: JobKind::Consult, objective: args.question, fields, review_of: None }, args.job, output)
+}
+
+/// A schema's name, or the schema itself.
+pub fn schema(argument: &str) -> Result<Value, Refusal> {
+    let is_name = !argument.trim_start().starts_with(['{', '@']);
+    if is_name { Ok(argument.into()) } else { task::read_object(argument).map(Value::Object) }
+}

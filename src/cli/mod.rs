@@ -1,0 +1,132 @@
+//! The command line. Each command has a file with its `Args` and one `run` function.
+//!
+//! Results go to stdout and progress to stderr, both only through [`output`].
+
+mod ask;
+mod cancel;
+mod completions;
+mod exit;
+mod fanout;
+mod fanout_file;
+mod follow;
+mod init;
+mod jobs;
+mod models;
+mod output;
+mod render;
+mod review;
+mod run;
+mod show;
+mod steer;
+mod task;
+mod watch;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+use exit::Exit;
+use output::Output;
+use tracing::level_filters::LevelFilter;
+
+use crate::bridge::Bridge;
+use crate::contract::Refusal;
+use crate::settings::{Home, Settings};
+
+/// Hand a coding job to your own Grok CLI in a git worktree, and get back a receipt you can believe.
+#[derive(Parser)]
+#[command(name = "grok-delegate", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print results and errors as JSON
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Run(run::Args),
+    Ask(ask::Args),
+    Review(review::Args),
+    Fanout(fanout::Args),
+    Jobs(jobs::Args),
+    Show(show::Args),
+    Watch(watch::Args),
+    Steer(steer::Args),
+    Cancel(cancel::Args),
+    Models(models::Args),
+    Completions(completions::Args),
+    Serve(ServeArgs),
+    /// Run one job; the bridge starts this itself
+    #[command(hide = true)]
+    Supervise,
+}
+
+/// Serve MCP on stdin and stdout, as with no command when stdin is not a terminal
+#[derive(clap::Args, Default)]
+pub struct ServeArgs {}
+
+/// Runs the command in the process's arguments. The server is passed in, as neither face imports the other.
+pub fn main(serve: impl FnOnce(ServeArgs) -> Result<()>) -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return report_usage(&error).into(),
+    };
+    start_logging();
+    let output = Output { json: cli.json };
+    dispatch(cli.command, output, serve).unwrap_or_else(|error| output.refuse(&error.into())).into()
+}
+
+fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeArgs) -> Result<()>) -> Result<Exit> {
+    match command {
+        Some(Command::Init(args)) => init::run(args, output),
+        Some(Command::Run(args)) => run::run(args, output),
+        Some(Command::Ask(args)) => ask::run(args, output),
+        Some(Command::Review(args)) => review::run(args, output),
+        Some(Command::Fanout(args)) => fanout::run(args),
+        Some(Command::Jobs(args)) => jobs::run(args, output),
+        Some(Command::Show(args)) => show::run(args, output),
+        Some(Command::Watch(args)) => watch::run(args, output),
+        Some(Command::Steer(args)) => steer::run(args, output),
+        Some(Command::Cancel(args)) => cancel::run(args, output),
+        Some(Command::Models(args)) => models::run(args, output),
+        Some(Command::Completions(args)) => completions::run(args, output),
+        Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
+        Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),
+        None if std::io::stdin().is_terminal() => Ok(Cli::command().print_help().map(|()| Exit::Ok)?),
+        None => serve(ServeArgs::default()).map(|()| Exit::Ok),
+    }
+}
+
+/// The bridge for the project that holds the current directory.
+fn bridge() -> Result<Bridge> {
+    Bridge::at_terminal(&std::env::current_dir().context("cannot read the current directory")?)
+}
+
+/// Help, the version, or arguments that make no sense.
+fn report_usage(error: &clap::Error) -> Exit {
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        return Output { json: true }.refuse(&Refusal::task_invalid(message, "See `grok-delegate --help`."));
+    }
+    let _ = error.print();
+    if error.use_stderr() { Exit::Refused } else { Exit::Ok }
+}
+
+/// Settings that cannot be read are reported by whichever command needs them.
+fn start_logging() {
+    let settings = Home::locate().and_then(|home| Settings::load(&home)).unwrap_or_default();
+    let level = settings.log.as_str().parse().unwrap_or(LevelFilter::WARN);
+    let _ = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(level)
+        .log_internal_errors(false)
+        .try_init();
+}
+
+#[cfg(test)]
+mod reference;
