@@ -4,5 +4,10 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod confinement;
+mod delivery;
 mod diff;
+mod guided_loop;
+mod queue;
+mod reference;
 mod scripted_model;
