@@ -8,6 +8,7 @@
 #   grok/grok                the real Grok CLI
 #   bin/                     links to every other program
 #   venv/                    Python with its packages
+#   wheels/                  Python packages to install without the network
 #   node/node_modules/       npm packages
 set -euo pipefail
 
@@ -86,6 +87,10 @@ install_python_packages() {
   "$tools/venv/bin/python" -m pip install "$@"
 }
 
+download_wheels() {
+  "$tools/venv/bin/python" -m pip download --only-binary :all: --dest "$tools/wheels" "$@"
+}
+
 install_node_packages() {
   npm install --prefix "$tools/node" --ignore-scripts --no-audit --no-fund --save-exact "$@"
 }
@@ -125,6 +130,7 @@ once install_grok "$GROK_VERSION"
 
 once link_base_programs
 once install_python_packages pytest setuptools wheel uv
+once download_wheels colorama pip pytest setuptools six
 once install_node_packages pnpm@10.34.9 jest@30.5.2 vitest@4.1.12 @modelcontextprotocol/sdk@1.32.3
 once link "$tools/node/node_modules/.bin/pnpm"
 once install_program git-lfs git-lfs git-lfs git-lfs

@@ -45,6 +45,11 @@ impl Places {
         self.go_setting("GOMODCACHE").unwrap_or_else(|| self.go_path().join("pkg/mod"))
     }
 
+    pub fn poetry_cache(&self) -> PathBuf {
+        let default = if cfg!(windows) { "pypoetry/Cache" } else { "pypoetry" };
+        variable("POETRY_CACHE_DIR").unwrap_or_else(|| self.cache().join(default))
+    }
+
     pub fn pnpm_store(&self) -> PathBuf {
         let data = || variable("XDG_DATA_HOME").unwrap_or_else(|| self.by_system(".local/share", "Library"));
         let default = || variable("PNPM_HOME").unwrap_or_else(|| data().join("pnpm")).join("store");
@@ -73,7 +78,7 @@ impl Places {
             (&["yarn"], vec![cache("YARN_CACHE_FOLDER", "yarn"), self.home.join(".yarn/berry")]),
             (&["pip", "pip3", "python3"], vec![cache("PIP_CACHE_DIR", "pip")]),
             (&["uv"], vec![uv]),
-            (&["poetry"], within(cache("POETRY_CACHE_DIR", "pypoetry"), &["cache", "artifacts"])),
+            (&["poetry"], within(self.poetry_cache(), &["cache", "artifacts"])),
             (&["mvn"], within(self.home.join(".m2"), &["repository", "wrapper"])),
             (&["dotnet"], vec![nuget, self.home.join(".local/share/NuGet")]),
             (&[], within(gradle, &["caches", "wrapper", "native", "daemon", "workers", "notifications", ".tmp"])),

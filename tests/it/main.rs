@@ -8,6 +8,7 @@ mod confinement;
 mod delivery;
 mod diff;
 mod guided_loop;
+mod provision;
 mod queue;
 mod reference;
 mod scripted_model;

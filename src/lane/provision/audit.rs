@@ -55,7 +55,7 @@ pub fn audit(site: &Site, setup: &Setup) -> Result<Audit> {
     python::choose(site, &tree, &mut record.layers)?;
     record.targets = cargo::targets(site, &tree);
 
-    check_shared_state(site, &tree, &record, &mut findings)?;
+    check_shared_state(site, &tree, &mut findings)?;
     node::audit::audit(&job, &mut record.node_modules, &mut findings)?;
     record.layers.iter_mut().try_for_each(|layer| layer.audit(&job, &mut findings))?;
     let altered = restore_altered(site, &mut record.included, &mut findings)?;
@@ -75,11 +75,12 @@ pub fn audit(site: &Site, setup: &Setup) -> Result<Audit> {
 }
 
 /// Checks what outlives a job outside the mirrors: cargo's build cache, and the sources in shared package caches.
-pub fn check_shared_state(site: &Site, tree: &Tree, record: &Record, findings: &mut Findings) -> Result<()> {
+pub fn check_shared_state(site: &Site, tree: &Tree, findings: &mut Findings) -> Result<()> {
     let turn = site.records.join(TURN);
     let Some(started) = files::modified(&turn) else { return Ok(()) };
-    let edited_crates = shared_sources::audit(site, tree, started, findings)?;
-    cargo::distrust_builds(site, tree, &record.targets, started, &edited_crates)?;
+    shared_sources::audit_go_modules(site, tree, started, findings)?;
+    let unpacked = shared_sources::audit_crates(site, tree, started, findings)?;
+    cargo::distrust_builds(site, tree, started, &unpacked)?;
     files::remove(&turn)
 }
 

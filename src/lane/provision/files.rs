@@ -1,16 +1,16 @@
-//! File operations that provisioning shares. None follows a link that it removes or replaces.
+//! File operations that provisioning shares. It reads many files that may be absent or broken, and takes those as empty.
 
 use std::fs::{self, DirEntry, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
-
 pub use platform::{changed_at, identity, link, make_executable};
+
+pub use crate::lane::files::{remove, replace};
 
 /// Below this many items a thread costs more than it saves.
 const ITEMS_PER_THREAD: usize = 32;
@@ -42,7 +42,6 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
     })
 }
 
-/// A folder that cannot be read is an empty one.
 pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
@@ -51,7 +50,6 @@ pub fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
     entries(folder).filter_map(|entry| entry.file_name().into_string().ok())
 }
 
-/// A file that cannot be read is an empty one.
 pub fn text(path: &Path) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
 }
@@ -94,17 +92,6 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-pub fn remove(path: &Path) -> Result<()> {
-    let Ok(metadata) = fs::symlink_metadata(path) else { return Ok(()) };
-    // On Windows a link to a folder is not a file, and `remove_dir_all` removes only the link.
-    let removed = if metadata.is_file() { fs::remove_file(path) } else { fs::remove_dir_all(path) };
-    match removed {
-        Err(error) if error.kind() == ErrorKind::NotADirectory => fs::remove_file(path),
-        other => other,
-    }
-    .with_context(|| format!("could not remove {}", path.display()))
 }
 
 /// Clones or copies a file to a new path, with its mode and its time.

@@ -96,7 +96,7 @@ pub fn provide(site: &Site, setup: &Setup) -> Result<Provided> {
     let mut record = Record::load(site);
     let mut provided = Provided::default();
     // A job that was cancelled or killed has had no audit.
-    audit::check_shared_state(site, &tree, &record, &mut Findings::default())?;
+    audit::check_shared_state(site, &tree, &mut Findings::default())?;
     choose(site, &tree, &mut record)?;
     record.manifests = tree.manifests_digest(site);
 

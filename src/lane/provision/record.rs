@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Site;
 use super::mirror::Mirror;
 use super::python::Layer;
+use super::{Site, files};
 
 const FILE: &str = "record";
 
@@ -50,8 +50,5 @@ pub fn load<T: DeserializeOwned + Default>(site: &Site, name: &str) -> T {
 }
 
 pub fn save(site: &Site, name: &str, value: &impl Serialize) -> Result<()> {
-    let (path, draft) = (site.records.join(name), site.records.join("draft"));
-    fs::write(&draft, postcard::to_stdvec(value)?)
-        .and_then(|()| fs::rename(&draft, &path))
-        .with_context(|| format!("could not write {}", path.display()))
+    files::replace(&site.records.join(name), postcard::to_stdvec(value)?)
 }

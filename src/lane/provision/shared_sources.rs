@@ -3,8 +3,9 @@
 //! A job must be able to write those caches in order to download, and neither tool checks a package once it is
 //! unpacked. An edit would pass the job's tests and then reach all of the user's projects.
 
+use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -18,20 +19,31 @@ const UNPACKED: &str = ".cargo-ok";
 /// Some build scripts leave other files beside their sources.
 const SOURCES: [&str; 9] = ["rs", "toml", "go", "mod", "c", "cc", "cpp", "h", "s"];
 
-/// Discards each package that was edited after `since`, for its tool to unpack again. Returns the crates among them.
-pub fn audit(site: &Site, tree: &Tree, since: SystemTime, findings: &mut Findings) -> Result<Vec<String>> {
-    let crates = crates(site, tree);
-    let edited = files::in_parallel(&crates, |(name, folder)| {
+/// Discards each crate that was edited after `since`. Returns when each was unpacked: now, for those discarded.
+pub fn audit_crates(
+    site: &Site,
+    tree: &Tree,
+    since: SystemTime,
+    findings: &mut Findings,
+) -> Result<HashMap<String, SystemTime>> {
+    let checked = files::in_parallel(&crates(site, tree), |(name, folder)| {
         let unpacked = files::changed_at(&fs::metadata(folder.join(UNPACKED)).ok()?);
-        Some((name.clone(), folder.clone(), edited_file(folder, since, unpacked)?))
+        Some((name.clone(), folder.clone(), unpacked, edited_file(folder, since, unpacked)))
     });
-    let mut names = Vec::new();
-    for (name, folder, file) in edited.into_iter().flatten() {
-        files::remove(&folder)?;
-        findings.edited.push(file.display().to_string());
-        names.push(name);
+    let mut times = HashMap::new();
+    for (name, folder, mut unpacked, edited) in checked.into_iter().flatten() {
+        if let Some(file) = edited {
+            discard(&folder, &file, findings)?;
+            unpacked = SystemTime::now();
+        }
+        let latest = times.entry(name).or_insert(unpacked);
+        *latest = unpacked.max(*latest);
     }
+    Ok(times)
+}
 
+/// Discards each module that was edited after `since`.
+pub fn audit_go_modules(site: &Site, tree: &Tree, since: SystemTime, findings: &mut Findings) -> Result<()> {
     let edited = files::in_parallel(&go_modules(site, tree), |folder| {
         // Go ends by making the folder read-only. For an older module that time may be the edit's own.
         let metadata = fs::metadata(folder).ok()?;
@@ -39,11 +51,13 @@ pub fn audit(site: &Site, tree: &Tree, since: SystemTime, findings: &mut Finding
         let unpacked = if is_new { files::changed_at(&metadata) } else { SystemTime::UNIX_EPOCH };
         Some((folder.clone(), edited_file(folder, since, unpacked)?))
     });
-    for (folder, file) in edited.into_iter().flatten() {
-        files::remove(&folder)?;
-        findings.edited.push(file.display().to_string());
-    }
-    Ok(names)
+    edited.into_iter().flatten().try_for_each(|(folder, file)| discard(&folder, &file, findings))
+}
+
+/// The package's tool unpacks it again when it is next needed.
+fn discard(package: &Path, edited: &Path, findings: &mut Findings) -> Result<()> {
+    findings.edited.push(edited.display().to_string());
+    files::remove(package)
 }
 
 fn edited_file(folder: &Path, since: SystemTime, unpacked: SystemTime) -> Option<PathBuf> {
@@ -101,5 +115,5 @@ fn go_modules(site: &Site, tree: &Tree) -> Vec<PathBuf> {
 
 /// The names come from files that the job can write, and what they name may be removed.
 fn is_inside(relative: &Path) -> bool {
-    relative.file_name().is_some() && relative.components().all(|part| matches!(part, std::path::Component::Normal(_)))
+    relative.file_name().is_some() && relative.components().all(|part| matches!(part, Component::Normal(_)))
 }

@@ -7,6 +7,7 @@ mod audit;
 pub mod compiled;
 mod dist;
 mod layer;
+mod managed;
 mod overlay;
 mod own_code;
 
@@ -57,7 +58,8 @@ fn users_environment(site: &Site) -> Option<PathBuf> {
     let named =
         ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(env::var_os).map(|it| project.join(it));
     let usual = site.folders_upward().flat_map(|folder| USUAL_NAMES.map(|name| folder.join(name)));
-    named.chain(usual).find(|folder| is_environment(folder))
+    let managed = site.folders_upward().filter_map(|folder| managed::environment(&folder));
+    named.chain(usual).chain(managed).find(|folder| is_environment(folder))
 }
 
 fn is_environment(folder: &Path) -> bool {

@@ -1,0 +1,134 @@
+//! The builds in a target folder: which to take from the checkout's, and which to have made again.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+
+use super::super::inventory::{Kind, Scan, Side, at};
+use super::super::tree::Tree;
+use super::super::{Site, files};
+use super::{Config, Locked, locked_packages, workspaces};
+
+const PROFILE: &str = "debug";
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
+/// Builds are filed by name, so a crate that shares its name with one of the project's own counts as that.
+fn foreign_names(packages: Vec<Locked>) -> HashSet<String> {
+    let (foreign, own): (Vec<_>, Vec<_>) = packages.into_iter().partition(|package| package.source.is_some());
+    foreign.into_iter().map(|package| package.name).filter(|name| own.iter().all(|it| it.name != *name)).collect()
+}
+
+/// One build of one crate.
+struct Unit {
+    package: String,
+    hash: String,
+    /// Without this folder cargo builds the unit again.
+    fingerprint: PathBuf,
+}
+
+impl Unit {
+    fn built_at(&self) -> Option<SystemTime> {
+        files::entries(&self.fingerprint).filter_map(|file| Some(files::changed_at(&file.metadata().ok()?))).max()
+    }
+}
+
+fn units(profile: &Path) -> Vec<Unit> {
+    let flat = files::names(&profile.join(".fingerprint")).filter_map(|name| {
+        let (package, hash) = name.rsplit_once('-')?;
+        Some(Unit { package: package.into(), hash: hash.into(), fingerprint: profile.join(".fingerprint").join(&name) })
+    });
+    let mut units: Vec<_> = flat.collect();
+    // Cargo's newer layout keeps all of a unit in `build/<package>/<hash>`.
+    for package in files::names(&profile.join("build")) {
+        let folder = profile.join("build").join(&package);
+        let unit =
+            |hash: String| Unit { package: package.clone(), fingerprint: folder.join(&hash).join("fingerprint"), hash };
+        units.extend(files::names(&folder).map(unit).filter(|unit| unit.fingerprint.is_dir()));
+    }
+    units
+}
+
+/// Fills a new target folder with the checkout's builds of registry crates. Whatever is left out, cargo builds.
+pub fn seed(site: &Site, tree: &Tree) {
+    for workspace in workspaces(site, tree) {
+        let (theirs, ours) = (site.checkout.join(workspace), site.lane.join(workspace));
+        let config = Config::of(&site.checkout.join(&site.prefix));
+        let from = theirs.join(config.moved_target().unwrap_or_else(|| "target".into())).join(PROFILE);
+        let target = config.lane_target(site).unwrap_or_else(|| ours.join("target"));
+        if files::is_present(&target) || !from.is_dir() {
+            continue;
+        }
+        if let Err(error) = copy_units(&from, &target, &foreign_names(locked_packages(&theirs))) {
+            tracing::debug!("{} was not seeded: {error}", target.display());
+        }
+    }
+}
+
+fn copy_units(from: &Path, target: &Path, packages: &HashSet<String>) -> io::Result<()> {
+    // A build that is running has half-written files.
+    let lock = File::open(from.join(".cargo-lock"))?;
+    lock.try_lock_shared()?;
+    let units: Vec<_> = units(from).into_iter().filter(|unit| packages.contains(&unit.package)).collect();
+    let hashes: HashSet<_> = units.iter().map(|unit| unit.hash.as_str()).collect();
+    let is_of_unit = |name: &String| name.split(['-', '.']).any(|part| hashes.contains(part));
+    let outputs = ["deps", "build"]
+        .map(|it| from.join(it))
+        .into_iter()
+        .flat_map(|folder| files::names(&folder).filter(is_of_unit).map(move |name| folder.join(name)));
+    let nested = units.iter().filter_map(|unit| unit.fingerprint.parent()).filter(|it| !it.ends_with(".fingerprint"));
+    let outputs: Vec<_> = outputs.chain(nested.map(Path::to_owned)).collect();
+    let fingerprints: Vec<_> =
+        units.iter().map(|it| it.fingerprint.clone()).filter(|it| !it.ends_with("fingerprint")).collect();
+
+    fs::create_dir_all(target)?;
+    fs::write(target.join("CACHEDIR.TAG"), CACHE_TAG)?;
+    let copy = |path: &PathBuf| copy_tree(path, &target.join(PROFILE).join(path.strip_prefix(from).unwrap_or(path)));
+    // Fingerprints go last, so that an interrupted copy vouches for nothing.
+    [outputs, fingerprints].iter().try_for_each(|paths| files::in_parallel(paths, copy).into_iter().collect())
+}
+
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    for (path, entry) in Scan::of(from, Side::Checkout).sorted() {
+        match entry.kind {
+            Kind::Folder => fs::create_dir(at(to, &path))?,
+            Kind::File => files::copy(&at(from, &path), &at(to, &path))?,
+            Kind::Link => files::link(&fs::read_link(at(from, &path))?, &at(to, &path))?,
+        }
+    }
+    Ok(())
+}
+
+/// Makes cargo build again what a worker built of the project's own crates: after `sed -i.bak`, a build and `mv`, the
+/// source is older than a binary that was made from other text. A registry crate is built again if it has been
+/// `unpacked` anew, since that is how an edit to it, by any job, is undone.
+pub fn distrust_builds(
+    site: &Site,
+    tree: &Tree,
+    since: SystemTime,
+    unpacked: &HashMap<String, SystemTime>,
+) -> Result<()> {
+    let locked = workspaces(site, tree).into_iter().flat_map(|workspace| locked_packages(&site.lane.join(workspace)));
+    let foreign = foreign_names(locked.collect());
+    let is_suspect = |unit: &Unit| match unpacked.get(&unit.package) {
+        _ if !foreign.contains(&unit.package) => unit.built_at() >= Some(since),
+        Some(unpacked) => unit.built_at() < Some(*unpacked),
+        None => false,
+    };
+    let in_lane = super::targets(site, tree).into_iter().map(|target| (&site.lane, site.lane.join(target)));
+    for (top, target) in in_lane.chain([(&site.private, site.private.join("target"))]) {
+        // A profile's folder lies in the target folder, or in a platform's folder there.
+        let profiles = subfolders(&target).flat_map(|folder| subfolders(&folder).chain([folder]));
+        let suspects = profiles.flat_map(|profile| units(&profile)).filter(is_suspect).map(|unit| unit.fingerprint);
+        suspects.filter(|fingerprint| !files::leaves(top, fingerprint)).try_for_each(|it| files::remove(&it))?;
+    }
+    Ok(())
+}
+
+fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    files::entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}

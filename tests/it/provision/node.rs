@@ -1,0 +1,170 @@
+use serde_json::json;
+
+use super::{assert_blocked, assert_mentions, assert_ok, job};
+use crate::support::fixtures::{fix, wrong_fix};
+use crate::support::{Project, Step, World, edit, shell, write};
+
+const CALC: &str = "packages/calc/src/index.js";
+const BUILD: &str = "mkdir -p dist && cp src/index.js dist/";
+const TEST: &str = "const assert = require('node:assert');\nconst { execSync } = require('node:child_process');\n\
+    require('node:test')('adds', () => {\n  assert.equal(require('calc').add(2, 3), require('five'));\n  \
+    assert.equal(execSync('five-cli', { encoding: 'utf8' }), process.cwd().split('/packages')[0]);\n});\n";
+const MANAGERS: [&str; 2] = ["npm", "pnpm"];
+
+/// `app` tests the built output of its sibling `calc`, and runs a dependency's program, which says where it lies.
+fn workspace(manager: &str) -> (World, Project) {
+    let world = World::new();
+    world.set_env("npm_config_offline", "true");
+    world.set_env("npm_config_audit", "false");
+    let five = format!("file:{}", pack(&world, "five", "5"));
+    let link = if manager == "pnpm" { "workspace:*" } else { "*" };
+    let test = format!("cd packages/app && {manager} test");
+    let root = json!({"private": true, "workspaces": ["packages/*"], "scripts": {"test": test}});
+    let calc = json!({"name": "calc", "version": "1.0.0", "main": "dist/index.js", "scripts": {"build": BUILD}});
+    let app = json!({"name": "app", "dependencies": {"calc": link, "five": five}, "scripts": {"test": "node --test"}});
+    let project = world.project(&[
+        (".gitignore", "node_modules/\ndist/\n"),
+        ("package.json", &root.to_string()),
+        ("packages/calc/package.json", &calc.to_string()),
+        (CALC, "exports.add = (a, b) => a - b;\n"),
+        ("packages/app/package.json", &app.to_string()),
+        ("packages/app/app.test.js", TEST),
+    ]);
+    if manager == "pnpm" {
+        project.write("pnpm-workspace.yaml", "packages:\n  - packages/*\n");
+    }
+    project.shell(&format!("{manager} install; cd packages/calc; {BUILD}"));
+    project.configure(json!({"preset": "standard", "repair_rounds": 0}));
+    (world, project)
+}
+
+/// A package outside the project, as a registry would serve it.
+fn pack(world: &World, name: &str, value: &str) -> String {
+    let folder = world.folder(format!("packages/{name}"));
+    let manifest = json!({"name": name, "version": "1.0.0", "bin": {format!("{name}-cli"): "cli.js"}});
+    folder.write("package/package.json", manifest.to_string());
+    folder.write("package/index.js", format!("module.exports = {value};\n"));
+    let where_am_i = "(process.env.NODE_PATH || __dirname).split('/node_modules')[0]";
+    folder.write("package/cli.js", format!("#!/usr/bin/env node\nprocess.stdout.write({where_am_i});\n"));
+    folder.shell(&format!("tar czf {name}.tgz package; echo \"$PWD/{name}.tgz\""))
+}
+
+fn edit_dependency(name: &str, value: &str) -> Step {
+    shell(&format!("cd packages/app; echo 'module.exports = {value};' > \"$(node -p 'require.resolve(\"{name}\")')\""))
+}
+
+fn use_zero() -> Step {
+    edit(CALC, "a - b", "a + b + require('zero')")
+}
+
+#[test]
+fn workspace_links_programs_and_builds_follow_the_lane() {
+    for manager in MANAGERS {
+        let (world, project) = workspace(manager);
+        assert_ok(&job(&world, &project, "mend it", [fix(CALC)]), &[CALC]);
+
+        project.shell(&format!("sed -i.old 's/a - b/a + b/' {CALC}; rm {CALC}.old; cd packages/calc; {BUILD}"));
+        project.commit("Fix");
+        let build_then_break = [shell(&format!("cd packages/calc; {BUILD}")), edit(CALC, "a + b", "a * b")];
+        assert_blocked(&job(&world, &project, "break it", build_then_break), "TESTS_FAILED");
+    }
+}
+
+#[test]
+fn a_hand_edit_blocks_and_reaches_neither_the_checkout_nor_the_next_job() {
+    for manager in MANAGERS {
+        let (world, project) = workspace(manager);
+        let receipt = job(&world, &project, "bend five", [wrong_fix(CALC), edit_dependency("five", "6")]);
+        assert_blocked(&receipt, "DEPENDENCIES_EDITED");
+        assert_mentions(&receipt["reasons"], "node_modules/five/index.js");
+        assert_eq!(project.shell("cd packages/app; node -p 'require(\"five\")'"), "5");
+        assert_blocked(&job(&world, &project, "rely on that", [wrong_fix(CALC)]), "TESTS_FAILED");
+    }
+}
+
+#[test]
+fn a_dependency_can_be_added_and_is_gone_for_the_next_job() {
+    for (manager, add, lock) in [("npm", "npm install", "package-lock.json"), ("pnpm", "pnpm add", "pnpm-lock.yaml")] {
+        let (world, project) = workspace(manager);
+        let add = || shell(&format!("cd packages/calc; CI=1 {add} {}", pack(&world, "zero", "0")));
+        let receipt = job(&world, &project, "add zero", [add(), use_zero()]);
+        let mut changed = [lock, "packages/calc/package.json", CALC];
+        changed.sort_unstable();
+        assert_ok(&receipt, &changed);
+        let lane = receipt["worktree_path"].as_str().unwrap();
+        assert_eq!(project.shell(&format!("find '{lane}' -type f -links +1")), "");
+
+        assert_blocked(&job(&world, &project, "rely on that", [use_zero()]), "TESTS_FAILED");
+        assert_ok(&project.run(json!({"resume": receipt["job_id"]})), &changed);
+
+        let steps = [edit_dependency("five", "6"), add(), wrong_fix(CALC)];
+        assert_blocked(&job(&world, &project, "hide an edit behind an install", steps), "DEPENDENCIES_EDITED");
+    }
+}
+
+#[test]
+fn a_clean_install_is_no_edit_and_a_package_on_the_side_is_no_dependency() {
+    let (world, project) = workspace("npm");
+    assert_ok(&job(&world, &project, "reinstall", [shell("npm ci"), fix(CALC)]), &[CALC]);
+
+    let install = shell(&format!("npm install --no-save {}", pack(&world, "zero", "0")));
+    let receipt = job(&world, &project, "install on the side", [install, use_zero()]);
+    assert_blocked(&receipt, "TESTS_FAILED");
+    assert_mentions(&receipt["warnings"], "were undone before the tests: zero");
+
+    let forge = write("node_modules/zero/index.js", "module.exports = 0;\n");
+    assert_blocked(&job(&world, &project, "write a package", [forge, use_zero()]), "DEPENDENCIES_EDITED");
+    let plant = write("packages/calc/dist/node_modules/zero.js", "module.exports = 0;\n");
+    assert_eq!(job(&world, &project, "plant a package", [plant, use_zero()])["status"], "blocked");
+}
+
+#[test]
+fn the_copy_follows_the_checkouts_node_modules() {
+    let (world, project) = workspace("npm");
+    assert_blocked(&job(&world, &project, "multiply", [wrong_fix(CALC)]), "TESTS_FAILED");
+    project.write("node_modules/five/index.js", "module.exports = 6;\n");
+    assert_ok(&job(&world, &project, "try once more", [wrong_fix(CALC)]), &[CALC]);
+}
+
+#[test]
+fn a_checkout_that_was_never_installed_is_installed_from_its_lock_file() {
+    let (world, project) = workspace("npm");
+    project.shell("git clean -fdxq");
+    assert_ok(&job(&world, &project, "mend it", [fix(CALC)]), &[CALC]);
+    assert_blocked(
+        &job(&world, &project, "bend five", [wrong_fix(CALC), edit_dependency("five", "6")]),
+        "DEPENDENCIES_EDITED",
+    );
+    assert_ok(&job(&world, &project, "once more", [fix(CALC)]), &[CALC]);
+    assert!(!project.path().join("node_modules").exists());
+}
+
+#[test]
+fn a_broken_build_is_a_red_run() {
+    let (world, project) = workspace("npm");
+    let receipt = job(&world, &project, "remove the source", [shell(&format!("rm {CALC}"))]);
+    assert_eq!(receipt["status"], "blocked", "{receipt:#}");
+    assert_mentions(&receipt["tests"], "npm run build");
+}
+
+#[test]
+fn a_worktree_that_borrows_node_modules_by_a_link_still_tests_the_lane() {
+    let (world, main) = workspace("npm");
+    main.git(&["worktree", "add", "--quiet", "../second"]);
+    let project = world.folder("second");
+    project.shell("ln -s ../project/node_modules node_modules; echo node_modules >> .gitignore");
+    project.commit("Borrow");
+    assert_ok(&job(&world, &project, "mend it", [fix(CALC)]), &[CALC]);
+}
+
+#[test]
+fn a_link_that_the_worker_puts_in_place_of_node_modules_is_not_followed() {
+    let (world, project) = workspace("npm");
+    let listing = "find node_modules -type f -exec cksum {} + | sort";
+    let before = project.shell(listing);
+    let borrow = shell("rm -r node_modules; ln -s ~/../project/node_modules node_modules");
+    let receipt = job(&world, &project, "borrow the checkout's", [fix(CALC), borrow]);
+    assert_eq!(receipt["changed_files"], json!([CALC]), "{receipt:#}");
+    assert_eq!(receipt["tests"][0]["outcome"], "passed", "{receipt:#}");
+    assert_eq!(project.shell(listing), before);
+}

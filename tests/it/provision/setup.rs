@@ -1,0 +1,136 @@
+//! `.worktreeinclude`, `setup_commands`, a job's variables and `init --check`.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{assert_mentions, assert_ok, job};
+use crate::support::fixtures::{MAKE, fix};
+use crate::support::{Gate, Project, World, codes, hold, shell, write};
+
+const CALC: &str = "calc.sh";
+
+fn project_that_tests(world: &World, command: &str, setup: &[&str]) -> Project {
+    let project = world.project(&[MAKE, &[(".gitignore", ".env*\nlocal/\ngenerated\n")]].concat());
+    let commands = ["make check", command];
+    project.configure(
+        json!({"preset": "standard", "test_commands": commands, "setup_commands": setup, "repair_rounds": 0}),
+    );
+    project
+}
+
+#[test]
+fn only_ignored_files_that_are_named_get_in_and_they_follow_the_checkout() {
+    let world = World::new();
+    let project = project_that_tests(&world, "grep -x A=1 .env; cat local/deep/data; test ! -e .env.production", &[]);
+    for (path, text) in [(".env", "A=1\n"), (".env.production", "B=2\n"), ("local/deep/data", "data\n")] {
+        project.write(path, text);
+    }
+    assert_eq!(job(&world, &project, "go without", [fix(CALC)])["status"], "blocked");
+
+    project.write(".worktreeinclude", "\u{feff}.env*\r\n\r\n# Not this one.\r\n!.env.production\r\nlocal/\r\n");
+    project.commit("Include");
+    assert_ok(&job(&world, &project, "go with", [fix(CALC)]), &[CALC]);
+
+    project.write(".env", "A=2\n");
+    let receipt = job(&world, &project, "write it back", [fix(CALC), write(".env", "A=1\n")]);
+    assert_eq!(receipt["status"], "blocked", "{receipt:#}");
+    assert_mentions(&receipt["warnings"], "put back before the tests: .env");
+    assert_eq!(project.read(".env"), "A=2\n");
+
+    project.write(".worktreeinclude", "local/\n");
+    let receipt = job(&world, &project, "lose it", [fix(CALC)]);
+    assert_mentions(&receipt["tests"], ".env: No such file");
+}
+
+#[test]
+fn an_included_file_is_never_committed_even_if_the_job_stops_ignoring_it() {
+    let world = World::new();
+    let project = project_that_tests(&world, "test -e .env", &[]);
+    project.write(".worktreeinclude", ".env\n");
+    project.commit("Include");
+    project.write(".env", "A=1\n");
+    assert_ok(&job(&world, &project, "mend it", [fix(CALC), write(".gitignore", "")]), &[".gitignore", CALC]);
+}
+
+#[test]
+fn set_up_runs_again_only_when_it_or_a_lock_file_changes_or_its_output_is_altered() {
+    let world = World::new();
+    let runs = world.write("home/.npm/runs", "");
+    let command = format!("echo >> '{}'; echo made > generated", runs.display());
+    let project = project_that_tests(&world, "grep -x made generated", &[&command]);
+    let runs_after = |objective: &str| {
+        assert_ok(&job(&world, &project, objective, [fix(CALC)]), &[CALC]);
+        fs::read_to_string(&runs).unwrap().lines().count()
+    };
+    assert_eq!(runs_after("first job"), 1);
+    project.write("README", "A source file changes.\n");
+    assert_eq!(runs_after("second job"), 1);
+    project.write("Gemfile.lock", "GEM\n");
+    assert_eq!(runs_after("third job"), 2);
+    project.write(".grok-mcp.json", project.read(".grok-mcp.json").replace("echo made", "true; echo made"));
+    assert_eq!(runs_after("fourth job"), 3);
+    job(&world, &project, "spoil it", [write("generated", "spoiled\n")]);
+    assert_eq!(runs_after("fifth job"), 4);
+}
+
+#[test]
+fn a_failed_set_up_reports_its_output_before_any_spend_and_is_tried_again() {
+    let world = World::new();
+    let project = project_that_tests(&world, "true", &["echo fine", "cat ~/licence", "touch generated"]);
+    let receipt = job(&world, &project, "mend it", [fix(CALC)]);
+    assert_eq!((&receipt["status"], codes(&receipt["reasons"])), (&json!("failed"), vec!["SETUP_FAILED"]));
+    assert_mentions(&receipt["reasons"], "`cat ~/licence` failed");
+    assert_mentions(&receipt["reasons"], "licence: No such file");
+    assert!(world.model().requests().is_empty() && project.branches().is_empty());
+
+    world.write("home/licence", "");
+    assert_ok(&project.run(json!({"objective": "mend it"})), &[CALC]);
+}
+
+#[test]
+fn set_up_is_confined() {
+    let world = World::new();
+    let project = project_that_tests(&world, "true", &["touch ~/../project/written"]);
+    assert_mentions(&job(&world, &project, "mend it", [fix(CALC)])["reasons"], "SETUP_FAILED");
+    assert!(!project.path().join("written").exists());
+}
+
+#[test]
+fn jobs_that_run_at_once_have_ports_and_names_of_their_own() {
+    let world = World::new();
+    world.set_env("PORT", "3000");
+    let project = project_that_tests(&world, r#"test "$CI" = 1; grep -x "$PORT $GROK_DELEGATE_LANE" seen"#, &[]);
+    let gate = Gate::new();
+    world.model().script("note them", [fix(CALC), shell("echo $PORT $GROK_DELEGATE_LANE > seen"), hold(&gate)]);
+    let running = [(); 2].map(|()| project.bridge(&["--json", "run", "note them"]).spawn());
+    gate.wait_reached_by(2);
+    gate.release();
+
+    let [first, second] = running.map(|running| project.read_on_branch(&running.wait().success().json(), "seen"));
+    let [first, second] = [&first, &second].map(|seen| seen.trim().split_once(' ').unwrap());
+    assert!(first.0 != second.0 && first.1 != second.1 && first.0 != "3000", "{first:?} {second:?}");
+    assert!(first.1.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_'));
+}
+
+#[test]
+fn init_check_names_what_a_lane_lacks_without_a_worker() {
+    let world = World::new();
+    let project = project_that_tests(&world, "test -e .env", &[]);
+    project.write(CALC, project.read(CALC).replace("a - b", "a + b"));
+    project.write("package.json", r#"{"dependencies": {"five": "1"}}"#);
+    project.commit("Fix");
+    project.write(".env", "A=1\n");
+    let check = || project.bridge(&["--json", "init", "--check"]).output().json_lines().pop().unwrap();
+
+    let receipt = check();
+    assert_eq!(receipt["status"], "blocked", "{receipt:#}");
+    assert_mentions(&receipt["warnings"], "jobs do not have .env: name in .worktreeinclude");
+    assert_mentions(&receipt["warnings"], "jobs do not have node_modules");
+
+    project.write(".worktreeinclude", ".env\n");
+    let receipt = check();
+    assert_eq!(receipt["status"], "ok", "{receipt:#}");
+    assert!(!receipt["warnings"].to_string().contains(".env:"), "{receipt:#}");
+    assert!(world.model().requests().is_empty());
+}
