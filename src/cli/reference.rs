@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::Cli;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md");
-const MARK: &str = "<!-- What follows is written by: UPDATE_DOCS=1 cargo test --lib cli::reference -->\n";
+const MARK: &str = "<!-- What follows is written by: UPDATE=1 cargo test --lib cli::reference -->\n";
 
 fn section(command: &clap::Command) -> String {
     let name = command.get_name();
@@ -25,9 +25,9 @@ fn the_manual_matches_the_help() {
     let reference: String = cli.get_subcommands().filter(|command| !command.is_hide_set()).map(section).collect();
     let page = std::fs::read_to_string(PAGE).unwrap();
     let current = format!("{}{MARK}{reference}", page.split_once(MARK).unwrap().0);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
+    if std::env::var_os("UPDATE").is_some() {
         std::fs::write(PAGE, current).unwrap();
     } else {
-        assert!(page == current, "docs/cli.md is out of date; run: UPDATE_DOCS=1 cargo test --lib cli::reference");
+        assert!(page == current, "docs/cli.md is out of date; run: UPDATE=1 cargo test --lib cli::reference");
     }
 }

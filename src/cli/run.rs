@@ -24,7 +24,7 @@ pub struct Args {
     /// Run this test command, beside the project file's (repeatable; default: detected)
     #[arg(long, value_name = "COMMAND")]
     test: Option<Vec<String>>,
-    /// Detect no test command; the project file's still run
+    /// Go ahead though the project has no tests; any that are configured or detected still run
     #[arg(long, conflicts_with = "test")]
     no_tests: bool,
     /// Accept rewritten or removed tests

@@ -4,11 +4,17 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod cli;
 mod confinement;
 mod delivery;
 mod diff;
+mod fanout;
 mod guided_loop;
+mod jobs;
+mod lifetime;
 mod provision;
 mod queue;
 mod reference;
+mod refusals;
+mod result_size;
 mod scripted_model;
