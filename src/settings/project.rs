@@ -23,8 +23,10 @@ pub fn write_preset(root: &Path, preset: Preset) -> Result<ProjectFile> {
         None => drop(object.append("preset", preset.as_str().into())),
     }
     let path = root.join(PROJECT_FILE);
-    super::replace_file(&path, document.to_string().as_bytes())
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    let changed = document.to_string();
+    if changed != text {
+        super::replace_file(&path, changed.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     Ok(ProjectFile { preset, ..current })
 }
 
