@@ -3,5 +3,8 @@
 use grok_delegate::{cli, mcp};
 
 fn main() -> std::process::ExitCode {
-    cli::main(|_| mcp::serve_stdio())
+    cli::main(|args| match args.http {
+        Some(address) => mcp::serve_http(&address, args.allow_host),
+        None => mcp::serve_stdio(),
+    })
 }

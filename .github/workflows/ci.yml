@@ -31,3 +31,4 @@ jobs:
           python-version: "3.12"
       - uses: Swatinem/rust-cache@v2
       - run: scripts/test.sh
+      - run: PWSH=$(command -v pwsh) scripts/test.sh --test it -- --ignored powershell

@@ -5,20 +5,24 @@
 mod ask;
 mod cancel;
 mod completions;
+mod doctor;
 mod exit;
 mod fanout;
 mod fanout_file;
 mod follow;
 mod init;
+mod install;
 mod jobs;
 mod models;
 mod output;
 mod render;
 mod review;
 mod run;
+mod setup;
 mod show;
 mod steer;
 mod task;
+mod update;
 mod watch;
 
 use std::io::IsTerminal;
@@ -43,6 +47,9 @@ struct Cli {
     /// Print results and errors as JSON
     #[arg(long, global = true, display_order = 900)]
     json: bool,
+    /// The same as `doctor`
+    #[arg(long)]
+    self_test: bool,
 }
 
 #[derive(Subcommand)]
@@ -58,16 +65,28 @@ enum Command {
     Steer(steer::Args),
     Cancel(cancel::Args),
     Models(models::Args),
+    Doctor(doctor::Args),
+    Setup(setup::Args),
+    Update(update::Args),
     Completions(completions::Args),
     Serve(ServeArgs),
     /// Run one job; the bridge starts this itself
     #[command(hide = true)]
     Supervise,
+    #[command(hide = true)]
+    Install(install::Args),
 }
 
 /// Serve MCP on stdin and stdout, as with no command when stdin is not a terminal
 #[derive(clap::Args, Default)]
-pub struct ServeArgs {}
+pub struct ServeArgs {
+    /// Serve Streamable HTTP at /mcp instead; it needs GROK_DELEGATE_HTTP_TOKEN
+    #[arg(long, value_name = "HOST:PORT")]
+    pub http: Option<String>,
+    /// Accept this name in the Host header too, as behind a proxy
+    #[arg(long, value_name = "NAME", requires = "http")]
+    pub allow_host: Vec<String>,
+}
 
 /// Runs the command in the process's arguments. The server is passed in, as neither face imports the other.
 pub fn main(serve: impl FnOnce(ServeArgs) -> Result<()>) -> ExitCode {
@@ -77,7 +96,8 @@ pub fn main(serve: impl FnOnce(ServeArgs) -> Result<()>) -> ExitCode {
     };
     start_logging();
     let output = Output { json: cli.json };
-    dispatch(cli.command, output, serve).unwrap_or_else(|error| output.refuse(&error.into())).into()
+    let command = cli.command.or(cli.self_test.then(|| Command::Doctor(doctor::Args::default())));
+    dispatch(command, output, serve).unwrap_or_else(|error| output.refuse(&error.into())).into()
 }
 
 fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeArgs) -> Result<()>) -> Result<Exit> {
@@ -93,6 +113,10 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Steer(args)) => steer::run(args, output),
         Some(Command::Cancel(args)) => cancel::run(args, output),
         Some(Command::Models(args)) => models::run(args, output),
+        Some(Command::Doctor(args)) => doctor::run(args, output),
+        Some(Command::Setup(args)) => setup::run(args, output),
+        Some(Command::Update(args)) => update::run(args, output),
+        Some(Command::Install(args)) => install::run(args, output),
         Some(Command::Completions(args)) => completions::run(args, output),
         Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
         Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),

@@ -6,10 +6,12 @@ mod catalog;
 mod conversation;
 mod hooks;
 mod host;
+mod http;
 mod server;
 mod stdio;
 mod tasks;
 
 pub use catalog::tools;
+pub use http::serve_http;
 pub use server::Server;
 pub use stdio::serve_stdio;

@@ -18,3 +18,4 @@ mod reference;
 mod refusals;
 mod result_size;
 mod scripted_model;
+mod setup;

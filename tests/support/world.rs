@@ -176,9 +176,15 @@ impl World {
         Run::new(command)
     }
 
-    /// The real binary.
+    /// Where the installers put the binary.
+    pub fn installed(&self) -> PathBuf {
+        self.home().join(".local/bin/grok-delegate")
+    }
+
+    /// The real binary: the one installed in this world, if there is one.
     pub fn bridge(&self, arguments: &[&str]) -> Run {
-        self.command(env!("CARGO_BIN_EXE_grok-delegate")).args(arguments)
+        let installed = Some(self.installed()).filter(|binary| binary.exists());
+        self.command(installed.unwrap_or(env!("CARGO_BIN_EXE_grok-delegate").into())).args(arguments)
     }
 
     /// Starts a server and connects to it as this host.

@@ -97,6 +97,10 @@ impl Server {
         Ok(Self { command: command.to_owned(), user_home: home.user.clone(), variables })
     }
 
+    pub fn this_binary(home: &Home, settings: &Settings) -> Result<Self> {
+        Self::new(&dunce::canonicalize(env::current_exe()?)?, home, settings)
+    }
+
     /// The `mcpServers` entry that Claude Desktop and most other clients read.
     pub fn generic_entry(&self) -> Result<String> {
         json::add_server("", self)
@@ -109,6 +113,14 @@ impl Host {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
             Self::Cursor => "Cursor",
+        }
+    }
+
+    /// What the user does once the host is registered.
+    pub fn next_step(self) -> &'static str {
+        match self {
+            Self::Codex => "Restart it, and trust the three new hooks when it asks (or under /hooks).",
+            Self::Claude | Self::Cursor => "Restart it.",
         }
     }
 
@@ -145,7 +157,7 @@ impl Host {
     }
 
     /// Whether the plugin already brings the server, skill and hooks, which registering would double.
-    pub fn has_plugin(self, server: &Server) -> bool {
+    fn has_plugin(self, server: &Server) -> bool {
         let settings = self.folder(server).join("settings.json");
         self == Self::Claude && files::load(&settings).is_ok_and(|text| json::enables_plugin(&text))
     }

@@ -37,6 +37,14 @@ pub struct Fetched {
 }
 
 impl Source {
+    pub fn archive(location: String) -> Self {
+        Self::Archive(anchored(location, Path::new(".")))
+    }
+
+    pub fn repository(url: String, checkout: Option<PathBuf>) -> Self {
+        Self::Repository { url: anchored(url, checkout.as_deref().unwrap_or(Path::new("."))), checkout }
+    }
+
     pub fn is_local(&self) -> bool {
         Path::new(self.address()).is_absolute() || self.address().starts_with("file://")
     }
@@ -117,6 +125,12 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.without_login(self.address()))
     }
+}
+
+/// Makes a relative path absolute, since an upgrade runs in another folder. Links stay, as one may mean "the latest".
+fn anchored(address: String, folder: &Path) -> String {
+    let path = std::path::absolute(folder.join(&address)).ok().filter(|path| path.exists());
+    path.map_or(address, |path| path.display().to_string())
 }
 
 fn unpack(location: &str, expected: String, scratch: &Path) -> Result<Fetched> {

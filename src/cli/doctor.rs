@@ -1,0 +1,51 @@
+//! `grok-delegate doctor`
+
+use anyhow::Result;
+use console::style;
+use serde_json::json;
+
+use super::follow::{Interrupt, follow};
+use super::output::one_line;
+use super::{Exit, Output};
+use crate::bridge::Bridge;
+use crate::contract::{JobKind, Receipt};
+use crate::setup::doctor::{self, Check, Outcome};
+
+/// Check git, Grok, the login, confinement, this project and the hosts, with no spend
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Also run one small real job in a scratch repository, which spends
+    #[arg(long)]
+    live: bool,
+}
+
+pub fn run(args: Args, output: Output) -> Result<Exit> {
+    // Whatever keeps the bridge from opening is for the checks to report.
+    let root = super::bridge().and_then(|bridge| bridge.root(None)).or_else(|_| std::env::current_dir())?;
+    let mut checks = doctor::examine(&root);
+    let is_ok = |checks: &[Check]| checks.iter().all(|check| check.outcome != Outcome::Failed);
+    if args.live && is_ok(&checks) {
+        checks.push(doctor::live(run_trial()));
+    }
+    output.result(&json!({"ok": is_ok(&checks), "checks": checks}), || checks.iter().map(describe).collect())?;
+    Ok(if is_ok(&checks) { Exit::Ok } else { Exit::Failed })
+}
+
+fn run_trial() -> Result<Receipt> {
+    let (root, task) = doctor::live_trial()?;
+    let (bridge, interrupt) = (Bridge::at_terminal(root.path())?, Interrupt::catch()?);
+    let id = bridge.submit(JobKind::Execute, task, None)?;
+    follow(&bridge, &id, Some(&interrupt))?;
+    bridge.receipt(&id)
+}
+
+fn describe(check: &Check) -> String {
+    let outcome = style(check.outcome);
+    let outcome = match check.outcome {
+        Outcome::Passed => outcome.green(),
+        Outcome::Advice => outcome.yellow(),
+        Outcome::Failed => outcome.red().bold(),
+    };
+    let fix = check.fix.as_ref().map(|fix| format!("{:21}{}\n", "", style(one_line(fix)).bold()));
+    format!("{outcome}  {:13}{}\n{}", check.name, one_line(&check.detail), fix.unwrap_or_default())
+}

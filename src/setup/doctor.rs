@@ -1,0 +1,209 @@
+//! The self-test. Each check tries the real thing, spends nothing, and names its fix.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::hosts::{Host, Server, Standing};
+use crate::contract::{JobId, PROJECT_FILE, Preset, ProjectFile, Receipt, Refusal, RefusalCode, Status, Task};
+use crate::job;
+use crate::process::{Cancel, Confinement, Launcher, tool};
+use crate::settings::{Home, Sandbox, Settings, project};
+use crate::store::Store;
+
+const OLDEST_GIT: [u32; 2] = [2, 36];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    /// Something that the user may not want yet, such as an opt-in.
+    Advice,
+    Failed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub outcome: Outcome,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn passed(name: &'static str, detail: impl ToString) -> Self {
+        Self { name, outcome: Outcome::Passed, detail: detail.to_string(), fix: None }
+    }
+
+    fn advice(name: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { outcome: Outcome::Advice, ..Self::failed(name, detail, fix) }
+    }
+
+    fn failed(name: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { name, outcome: Outcome::Failed, detail: detail.to_string(), fix: Some(fix.to_string()) }
+    }
+
+    fn refused(name: &'static str, refusal: impl Into<Refusal>) -> Self {
+        let refusal = refusal.into();
+        Self::failed(name, refusal.message, refusal.hint)
+    }
+}
+
+/// Checks the machine, and the project at `root`.
+pub fn examine(root: &Path) -> Vec<Check> {
+    let (home, settings) = match Home::locate().and_then(|home| Settings::load(&home).map(|read| (home, read))) {
+        Ok(found) => found,
+        Err(refusal) => return vec![Check::refused("settings", refusal)],
+    };
+    let mut checks = vec![user_settings(&home), state(&home), git()];
+    checks.extend(grok(&settings));
+    checks.push(confinement(&settings));
+    checks.extend(opt_in(root));
+    checks.extend(hosts(&home, &settings).unwrap_or_else(|error| vec![Check::refused("hosts", error)]));
+    checks
+}
+
+fn user_settings(home: &Home) -> Check {
+    let file = home.settings_file();
+    Check::passed("settings", if file.exists() { file.display().to_string() } else { "the defaults".to_owned() })
+}
+
+fn state(home: &Home) -> Check {
+    let fix = "Make the folder writable, or set GROK_DELEGATE_HOME to one that is.";
+    match Store::open(&home.state).and_then(|_| Ok(tempfile::tempfile_in(&home.state)?)) {
+        Ok(_) => Check::passed("state", home.state.display()),
+        Err(error) => Check::failed("state", format!("{}: {error:#}", home.state.display()), fix),
+    }
+}
+
+fn git() -> Check {
+    let fix = format!("Install git {}.{} or later: https://git-scm.com/downloads", OLDEST_GIT[0], OLDEST_GIT[1]);
+    let output = tool("git").arg("--version").output().ok().filter(|output| output.status.success());
+    let Some(output) = output else { return Check::failed("git", "git does not run", fix) };
+    let version = output.stdout.trim().to_str_lossy();
+    let numbers = version.split([' ', '.']).filter_map(|word| word.parse::<u32>().ok());
+    if numbers.ge(OLDEST_GIT) { Check::passed("git", version) } else { Check::failed("git", version, fix) }
+}
+
+fn grok(settings: &Settings) -> Vec<Check> {
+    let probe = match job::probe(settings).map_err(Refusal::from) {
+        Ok(probe) => probe,
+        Err(refusal) if refusal.code == RefusalCode::Internal => {
+            return vec![Check::failed("grok", refusal, "Run `grok` by itself to see what it needs, or reinstall it.")];
+        }
+        Err(refusal) => return vec![Check::refused("grok", refusal)],
+    };
+    let login = if probe.logged_in {
+        Check::passed("login", "Grok has a login or a key")
+    } else {
+        Check::failed("login", "Grok is not logged in", "Run `grok login`, or set XAI_API_KEY.")
+    };
+    vec![Check::passed("grok", format!("Grok {}", probe.version)), login]
+}
+
+fn confinement(settings: &Settings) -> Check {
+    const NAME: &str = "confinement";
+    match (&settings.sandbox, Confinement::require_available()) {
+        (Sandbox::Off, available) => {
+            let fix =
+                if available.is_ok() { "Remove the setting `sandbox = \"off\"`." } else { "This system has none." };
+            Check::advice(NAME, "it is off: a job may write wherever you can", fix)
+        }
+        (_, Err(refusal)) => Check::refused(NAME, refusal),
+        (_, Ok(())) => match try_to_escape() {
+            Ok(()) => Check::passed(NAME, "a write outside the granted folder was denied"),
+            Err(error) => {
+                let fix =
+                    "Install bash if it is missing. If a sandbox around this process is in the way, run outside it.";
+                Check::failed(NAME, format!("{error:#}"), fix)
+            }
+        },
+    }
+}
+
+/// The write that must succeed shows that the other failed for the right reason.
+fn try_to_escape() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let granted = scratch.path().join("granted");
+    fs::create_dir(&granted)?;
+    let launcher = Launcher::new(&JobId::random(), &[], Some(Confinement::new([])), Cancel::default());
+    let launcher = launcher.with_writable([granted.clone()]);
+    launcher.run_shell("echo > inside; echo > ../outside", &granted, Duration::from_secs(30), &mut io::sink())?;
+    ensure!(granted.join("inside").exists(), "a confined process could not write its own folder");
+    ensure!(!scratch.path().join("outside").exists(), "a confined process wrote outside its folder");
+    Ok(())
+}
+
+fn opt_in(root: &Path) -> Vec<Check> {
+    let file = match project::load(root) {
+        Ok(file) => file,
+        Err(refusal) => return vec![Check::refused("project", refusal)],
+    };
+    let opt_in = match file.as_ref().map(|file| file.preset).filter(|preset| *preset != Preset::Off) {
+        Some(preset) => Check::passed("project", format!("{}, preset {preset}", root.display())),
+        None => {
+            let fix = "In your project, run `grok-delegate init --preset standard`.";
+            Check::advice("project", format!("{} has not opted in", root.display()), fix)
+        }
+    };
+    vec![opt_in, tests(root, &file.unwrap_or_default())]
+}
+
+fn tests(root: &Path, file: &ProjectFile) -> Check {
+    let commands = job::test_commands(root, file, &Task::default());
+    if commands.is_empty() {
+        return Check::advice("tests", "no test command was found", format!("Add `test_commands` to {PROJECT_FILE}."));
+    }
+    Check::passed("tests", commands.join("; "))
+}
+
+fn hosts(home: &Home, settings: &Settings) -> Result<Vec<Check>> {
+    let server = Server::this_binary(home, settings)?;
+    let check = |host: Host| {
+        let (name, fix) = (host.as_str(), format!("Run `grok-delegate setup {host}`."));
+        match host.standing(&server).map_err(Refusal::from) {
+            Ok(Standing::Current) => Check::passed(name, "registered"),
+            Ok(Standing::Outdated) => Check::advice(name, "registered, but not as `setup` would do it now", fix),
+            Ok(Standing::Absent) => Check::advice(name, "not registered", fix),
+            Err(refusal) => Check::advice(name, refusal.message, refusal.hint),
+        }
+    };
+    let checks: Vec<Check> = Host::find_all(&server).into_iter().map(check).collect();
+    let none = || Check::advice("hosts", "no host was found", "For any MCP client, see `grok-delegate setup --print`.");
+    Ok(if checks.is_empty() { vec![none()] } else { checks })
+}
+
+/// A scratch project, and the smallest task that takes a job through the worker, the tests and the verdict.
+pub fn live_trial() -> Result<(TempDir, Task)> {
+    let root = tempfile::tempdir()?;
+    let created = tool("git").args(["init", "--quiet"]).arg(root.path()).output()?;
+    ensure!(created.status.success(), "git init failed: {}", created.stderr.trim().as_bstr());
+    project::write_preset(root.path(), Preset::Cheap)?;
+    let task = serde_json::from_value(serde_json::json!({
+        "objective": "Create the file ready.txt, holding the one word: ready",
+        "expected_artifacts": ["ready.txt"],
+        "test_commands": ["grep -i ready ready.txt"],
+    }))?;
+    Ok((root, task))
+}
+
+/// The check that the [`live_trial`]'s ending makes.
+pub fn live(ending: Result<Receipt>) -> Check {
+    match ending {
+        Ok(receipt) if receipt.status == Status::Ok => Check::passed("live", "a real job ended ok"),
+        Ok(receipt) => {
+            let reasons: String = receipt.reasons.iter().map(|it| format!("; {}: {}", it.code, it.detail)).collect();
+            let detail = format!("a real job ended {}{reasons}", receipt.status);
+            Check::failed("live", detail, "Mend that cause, and check that `grok -p hello` answers.")
+        }
+        Err(error) => Check::refused("live", error),
+    }
+}
