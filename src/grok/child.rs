@@ -1,7 +1,7 @@
 //! One Grok process: starting it, reading its frames within limits, and saying how it died.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
@@ -44,7 +44,9 @@ impl Launch<'_> {
         &self,
         arguments: impl FnOnce(&Path) -> Result<Vec<OsString>>,
     ) -> Result<(GrokProcess, ChildStdin, Frames)> {
-        let (home, scratch) = (config::home()?, tempfile::Builder::new().prefix("grok-worker-").tempdir()?);
+        // Inside the job's own temp folder, which is removed even if the supervisor is killed.
+        let temp = self.launcher.variables().get(OsStr::new("TMPDIR")).map_or_else(std::env::temp_dir, Into::into);
+        let (home, scratch) = (config::home()?, tempfile::Builder::new().prefix("grok-worker-").tempdir_in(temp)?);
         let launcher = self.launcher.clone().with_writable([home.clone()]);
         let (program, leading) = self.program.words();
         let mut command = launcher.command(&program, self.directory)?;

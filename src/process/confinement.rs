@@ -32,10 +32,10 @@ impl Confinement {
         self.writable.extend(paths);
     }
 
-    /// The folders that temporary files go to when a program ignores `TMPDIR`.
+    /// The user's temp folder, then those that a program may use whatever `TMPDIR` says.
     pub fn temp_folders() -> Vec<PathBuf> {
         let shared = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
-        shared.into_iter().chain([std::env::temp_dir()]).collect()
+        [std::env::temp_dir()].into_iter().chain(shared).collect()
     }
 
     /// The grants that hold, with links resolved. It is asked at each start, as a path must exist to be granted.
