@@ -19,3 +19,4 @@ mod refusals;
 mod result_size;
 mod scripted_model;
 mod setup;
+mod soak;

@@ -3,10 +3,13 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-/// Id and command line of each process whose `HOME` is `home`, apart from this process's own children.
-#[cfg(target_os = "linux")]
 pub fn with_home(home: &Path) -> Vec<(u32, String)> {
-    let variable = format!("HOME={}", home.display());
+    with_variable(&format!("HOME={}", home.display()))
+}
+
+/// Id and command line of each process that has `NAME=value`, apart from this process's own children.
+#[cfg(target_os = "linux")]
+pub fn with_variable(variable: &str) -> Vec<(u32, String)> {
     let own_child = format!("\nPPid:\t{}\n", std::process::id());
     let describe = |pid: u32| {
         let read =
@@ -19,14 +22,13 @@ pub fn with_home(home: &Path) -> Vec<(u32, String)> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn with_home(home: &Path) -> Vec<(u32, String)> {
-    let variable = format!("HOME={}", home.display());
+pub fn with_variable(variable: &str) -> Vec<(u32, String)> {
     let table = Command::new("ps").args(["-axEww", "-o", "pid=,ppid=,command="]).output().unwrap().stdout;
     let describe = |line: &str| {
         let mut words = line.split_whitespace();
         let (pid, parent): (u32, u32) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         let words: Vec<_> = words.collect();
-        (parent != std::process::id() && words.contains(&variable.as_str())).then(|| (pid, words.join(" ")))
+        (parent != std::process::id() && words.contains(&variable)).then(|| (pid, words.join(" ")))
     };
     String::from_utf8_lossy(&table).lines().filter_map(describe).collect()
 }

@@ -197,6 +197,12 @@ impl World {
         processes::with_home(&self.home())
     }
 
+    /// Those of [`Self::processes`] that have `variable`, written as `NAME=value`.
+    pub fn processes_with(&self, variable: &str) -> Vec<(u32, String)> {
+        let own = self.processes();
+        processes::with_variable(variable).into_iter().filter(|process| own.contains(process)).collect()
+    }
+
     /// A supervisor may still be on its way out when its receipt arrives, so this waits.
     pub fn assert_no_process_is_left(&self) {
         let start = std::time::Instant::now();
