@@ -12,20 +12,21 @@ use regex::bytes::{Regex, RegexBuilder};
 pub(super) const REDACTED: &str = "[REDACTED]";
 
 /// Each alternative is sure to match once its minimum length is read. One that could still fail far ahead would be
-/// scanned again after every other match, so those are patterns of their own.
+/// scanned again after every other match, so those are patterns of their own. Where a prefix is unmistakable
+/// the minimum is well short of a whole token, since an excerpt of a long line may have cut one.
 const TOKENS: &str = r"(?x)
       (?:AKIA|ASIA)[A-Z2-7]{16}\b                           # AWS
-    | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_\w{40,}
+    | gh[pousr]_[A-Za-z0-9]{16,} | github_pat_\d\w{16,}
     | gl(?:pat|rt|dt|ptt)-[\w-]{20,}                        # GitLab
     | xox[abeprs]-\d[A-Za-z0-9-]{16,} | xapp-\d-[A-Za-z0-9-]{16,}
-    | xai-[A-Za-z0-9]{40,}
-    | sk-(?:ant-[a-z]{3,5}\d\d|proj|svcacct|admin|or-v1)-[\w-]{32,} | \bsk-[A-Za-z0-9]{32,}
+    | xai-[A-Za-z0-9]{24,}
+    | sk-(?:ant-[a-z]{3,5}\d\d|proj|svcacct|admin|or-v1)-[\w-]{20,} | \bsk-[A-Za-z0-9]{32,}
     | [sr]k_(?:live|test)_[A-Za-z0-9]{20,} | whsec_[A-Za-z0-9]{32,}
-    | AIza[\w-]{35,} | ya29\.[\w-]{30,} | GOCSPX-[\w-]{28,} # Google
-    | npm_[A-Za-z0-9]{36,} | pypi-AgE[\w-]{40,} | hf_[A-Za-z0-9]{34,} | gsk_[A-Za-z0-9]{40,}
+    | AIza[\w-]{20,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{16,} # Google
+    | npm_[A-Za-z0-9]{36,} | pypi-AgE[\w-]{20,} | hf_[A-Za-z0-9]{34,} | gsk_[A-Za-z0-9]{40,}
     | SG\.[\w-]{22}\.[\w-]{43,}                             # SendGrid
-    | do[opr]_v1_[a-f0-9]{64,} | shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32,} | hv[sb]\.[\w-]{40,}
-    | dckr_pat_[\w-]{27,} | AGE-SECRET-KEY-1[A-Z0-9]{50,}";
+    | do[opr]_v1_[a-f0-9]{32,} | shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32,} | hv[sb]\.[\w-]{40,}
+    | dckr_pat_[\w-]{27,} | AGE-SECRET-KEY-1[A-Z0-9]{20,}";
 
 /// In these the secret is the last group, or the whole match if there is none.
 static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
@@ -155,7 +156,8 @@ pub(super) mod tests {
         let tokens = [
             format!("AKIA{}", "QX7Z".repeat(4)),
             token("ghp_", 36),
-            token("github_pat_", 82),
+            token("github_pat_11", 80),
+            token("ghp_", 20),
             token("glpat-", 20),
             token("xoxb-1234-", 24),
             token("xai-", 80),
