@@ -51,6 +51,9 @@ pub fn at_line(line: usize, refusal: Refusal) -> Refusal {
 
 fn parse(line: usize, text: &str, folder: &Path) -> Result<Entry, Refusal> {
     let unreadable = |cause: String| Refusal::task_invalid(cause.replace(" at line 1 column ", " at column "), HINT);
+    if !text.trim_start().starts_with('{') {
+        return Err(unreadable(format!("it starts with `{:.12}`, and is no JSON object", text.trim())));
+    }
     let fields: Line = json::from_text(text).map_err(unreadable)?;
     let mut task: Task = json::from_arguments(fields.task.into())?;
     let from_file = fields.prompt_file.map(|path| read_file(&folder.join(path), limits::TEXT_BYTES)).transpose()?;

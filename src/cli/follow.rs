@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::SIGINT;
 
 use super::output::{note, one_line};
@@ -38,11 +38,16 @@ pub fn follow(bridge: &Bridge, id: &JobId, interrupt: Option<&Interrupt>) -> Res
     let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner:.cyan} {wide_msg}")?);
     let mut phase = None;
     let waited = wait(bridge, id, interrupt, |row| {
-        if !bar.is_hidden() {
-            let is_stopping = interrupt.is_some_and(Interrupt::has_come);
-            let doing = if is_stopping { "cancelling; the work is kept".into() } else { doing(row) };
+        if interrupt.is_some_and(Interrupt::has_come) {
+            if !bar.is_finished() {
+                // The terminal's echo of Ctrl-C has moved the cursor, so the live line cannot be drawn over.
+                bar.set_draw_target(ProgressDrawTarget::hidden());
+                bar.finish();
+                note("\nCancelling; the work is kept.");
+            }
+        } else if !bar.is_hidden() {
             let cost = row.cost_usd.map(|cost| format!("  {}", render::dollars(cost))).unwrap_or_default();
-            bar.set_message(format!("{id}  {}{cost}  {doing}", render::duration(row.seconds as f64)));
+            bar.set_message(format!("{id}  {}{cost}  {}", render::duration(row.seconds as f64), doing(row)));
             bar.tick();
         } else if let Some(now) = row.phase.filter(|&now| phase.replace(now) != Some(now)) {
             note(format_args!("{id} {now}"));

@@ -9,6 +9,7 @@ use super::render::field;
 use super::{Exit, Output, show};
 use crate::bridge::ProjectState;
 use crate::contract::{PROJECT_FILE, Preset};
+use crate::git::Checkout;
 
 /// Opt this project in, by writing .grok-mcp.json
 ///
@@ -48,6 +49,10 @@ fn describe(state: &ProjectState, will_check: bool) -> String {
     }
     let mut text = format!("{}  {file}\n", style("jobs are on").green().bold());
     text.extend(state.preset.map(|preset| field("preset", preset)));
+    if let Err(error) = Checkout::discover(&state.project_root) {
+        let limit = format!("only `ask` works here, as {}", one_line(&error.to_string()));
+        return text + &field("note", limit) + &field("next", style("grok-delegate ask \"a question\"").bold());
+    }
     text.extend(state.test_commands.iter().map(|command| field("tests", one_line(command))));
     if state.test_commands.is_empty() {
         text +=

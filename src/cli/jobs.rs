@@ -26,18 +26,19 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
     Ok(Exit::Ok)
 }
 
-/// A heading and a line for each job.
+/// A heading and a line for each job. What an unfinished one is doing gets a second line, to fit a narrow screen.
 pub fn table(rows: &[JobRow]) -> Vec<String> {
     let heading = format!("{:8}  {:10}  {:7}  {:>6}  {:>7}  TASK", "JOB", "STATUS", "KIND", "TIME", "COST");
-    std::iter::once(style(heading).dim().to_string()).chain(rows.iter().map(line)).collect()
+    let mut lines = vec![style(heading).dim().to_string()];
+    for row in rows {
+        lines.push(line(row));
+        lines.extend((!row.status.has_ended()).then(|| format!("{:8}  └ {}", "", follow::doing(row))));
+    }
+    lines
 }
 
 pub fn line(row: &JobRow) -> String {
     let (status, time) = (render::status(row.status), render::duration(row.seconds as f64));
     let cost = row.cost_usd.map_or("-".into(), render::dollars);
-    let detail = if row.status.has_ended() { row.branch.as_deref().map(one_line) } else { Some(follow::doing(row)) };
-    let detail = detail.map(|detail| format!("  {}", style(format!("[{detail}]")).dim())).unwrap_or_default();
-    let title = one_line(&row.title);
-    let title = console::truncate_str(&title, 40, "…");
-    format!("{}  {status:10}  {:7}  {time:>6}  {cost:>7}  {title}{detail}", row.job_id, row.kind)
+    format!("{}  {status:10}  {:7}  {time:>6}  {cost:>7}  {}", row.job_id, row.kind, one_line(&row.title))
 }

@@ -68,7 +68,8 @@ fn report_changes(
     let ended: Vec<_> = last_seen.keys().filter(|id| !now.contains_key(id)).cloned().collect();
     let changed = unfinished.iter().filter(|row| last_seen.get(&row.job_id) != now.get(&row.job_id));
     for row in bridge.rows(&ended)?.iter().chain(changed) {
-        output.result(row, || jobs::line(row) + "\n")?;
+        let doing = now.get(&row.job_id).map(|doing| format!("  [{doing}]")).unwrap_or_default();
+        output.result(row, || format!("{}{doing}\n", jobs::line(row)))?;
     }
     *last_seen = now;
     Ok(())

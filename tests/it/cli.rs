@@ -95,6 +95,16 @@ fn init_keeps_an_existing_file_and_can_check_the_tests_at_no_cost() {
 }
 
 #[test]
+fn init_outside_a_repository_suggests_only_what_works_there() {
+    let folder = World::new().folder("notes");
+
+    let init = folder.bridge(&["init"]).output().success();
+
+    assert!(init.stdout.contains("only `ask` works here") && !init.stdout.contains(" run "), "{init}");
+    folder.bridge(&["ask", "What is here?"]).output().success();
+}
+
+#[test]
 fn flags_override_a_task_file_and_work_from_a_subfolder() {
     let world = World::new();
     let project = world.project(MAKE);
@@ -159,7 +169,10 @@ fn a_detached_job_can_be_listed_watched_steered_and_cancelled() {
     watch.wait_for("calc.sh");
     let receipt = project.bridge(&["cancel", &id, "--json"]).output().success().json();
 
-    assert!(listed.contains(&format!("{id}  running     execute")) && listed.contains("Fix add  [working"), "{listed}");
+    assert!(
+        listed.contains(&format!("{id}  running     execute")) && listed.contains("Fix add\n          └ working"),
+        "{listed}"
+    );
     assert!(project.read_on_branch(&receipt, "calc.sh").contains("a + b"));
     let last = watch.wait().success().json_lines().pop().unwrap();
     assert_eq!((&last["job_id"], &last["status"]), (&json!(id), &json!("cancelled")));

@@ -50,6 +50,7 @@ fn a_bad_line_is_named_before_anything_is_spent() {
 
     for (line, cause) in [
         (r#"{"prompt": "x""#, "column 14"),
+        (r#"[{"prompt": "x"}]"#, "no JSON object"),
         (r#"{"prompt": "x", "kind": "write"}"#, "execute, consult, review"),
         (r#"{"prompt": "x", "modle": "y"}"#, "modle"),
         (r#"{"prompt": "x", "objective": "y"}"#, "more than one"),
