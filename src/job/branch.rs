@@ -29,7 +29,9 @@ pub(super) fn starting_point(
     base: Option<Base>,
     resumed: Option<Trail>,
 ) -> Result<(Base, Oid)> {
-    let Some(Trail { base: Some(old_base), base_warnings, branch: Some(branch), commit: Some(commit), .. }) = resumed
+    let Some(Trail {
+        base: Some(old_base), base_warnings, branch: Some(branch), commit: Some(commit), incomplete, ..
+    }) = resumed
     else {
         let base = base.context("the resumed job's branch is missing from the store")?;
         run.record(|trail| (trail.base, trail.base_warnings) = (Some(base.commit.to_string()), base.warnings.clone()))?;
@@ -42,6 +44,8 @@ pub(super) fn starting_point(
     let base = Base { warnings: base_warnings.clone(), ..Base::at(repo.oid(&old_base)?) };
     run.record(|trail| {
         (trail.base, trail.base_warnings, trail.branch) = (Some(old_base), base_warnings, Some(branch));
+        // A person who has added to the branch answers for its being whole.
+        trail.incomplete = if tip.to_string() == commit { incomplete } else { Vec::new() };
         trail.commit = Some(tip.to_string());
     })?;
     publish(&run.store, &run.spec, repo, &mut run.trail(), tip)?;

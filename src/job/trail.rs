@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::Warning;
+use crate::contract::{Reason, ReasonCode, Warning, WorkerEnd};
 use crate::grok::Session;
 use crate::store::Document;
 
@@ -22,11 +22,26 @@ pub struct Trail {
     pub branch: Option<String>,
     /// Where the job last saw or put its branch.
     pub commit: Option<String>,
+    /// Why that commit is not the whole work, which no test of it could show. Judging it again does not clear these.
+    pub incomplete: Vec<Reason>,
     /// Each conversation that Grok stored for the job; the last is the one to resume.
     pub sessions: Vec<Session>,
 }
 
 impl Trail {
+    /// A turn counts as cancelled until it is known to have ended otherwise.
+    pub(super) fn note_turn(&mut self, end: &WorkerEnd, findings: &[Reason]) {
+        let unfinished = match end {
+            WorkerEnd::Finished => None,
+            WorkerEnd::Cancelled => {
+                Some(Reason::new(ReasonCode::WorkerError, "the worker was stopped before it finished"))
+            }
+            WorkerEnd::Stopped(reason) => Some(reason.clone()),
+        };
+        let left_out = findings.iter().filter(|finding| finding.code == ReasonCode::UnexpectedFiles);
+        self.incomplete = unfinished.into_iter().chain(left_out.cloned()).collect();
+    }
+
     pub(super) fn note_session(&mut self, session: Session) {
         self.sessions.retain(|known| *known != session);
         self.sessions.push(session);

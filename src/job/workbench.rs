@@ -112,6 +112,7 @@ impl<'a> Workbench<'a> {
         prompt: &str,
         receipt: &mut Receipt,
     ) -> Result<Attempt> {
+        self.run.record(|trail| trail.note_turn(&WorkerEnd::Cancelled, &[]))?;
         self.lane.hand_to_worker()?;
         let turn = conversation.turn(prompt, receipt)?;
         receipt.agent_reported =
@@ -125,6 +126,7 @@ impl<'a> Workbench<'a> {
             setup: Some(&setup),
         })?;
         receipt.warnings.extend(work.warnings);
+        self.run.trail().note_turn(&turn.end, &work.findings);
         branch::publish(&self.run.store, spec, &self.repo, &mut self.run.trail(), work.commit)?;
         self.run.journal.log("committed");
         self.as_attempt(work.commit, Some(turn.end), work.findings)
@@ -139,8 +141,9 @@ impl<'a> Workbench<'a> {
     }
 
     pub fn judge_again(&mut self) -> Result<Verdict> {
-        let commit = self.run.trail().commit.clone().context("the resumed job left no branch")?;
-        let evidence = self.examine(self.as_attempt(self.repo.oid(&commit)?, None, Vec::new())?)?;
+        let Trail { commit, incomplete, .. } = self.run.trail().clone();
+        let commit = self.repo.oid(&commit.context("the resumed job left no branch")?)?;
+        let evidence = self.examine(self.as_attempt(commit, None, incomplete)?)?;
         Ok(verify::judge(&self.rules, &evidence))
     }
 

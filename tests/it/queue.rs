@@ -74,6 +74,11 @@ fn a_dead_supervisors_work_is_committed_and_its_processes_are_ended() {
     );
     assert!(project.read_on_branch(&receipt, "calc.sh").contains("a + b"));
     world.assert_no_process_is_left();
+
+    // Its tests are green, but nobody has said that the work is whole, until a person adds to it.
+    assert_eq!(codes(&project.run(json!({"resume": job}))["reasons"]), ["WORKER_ERROR"]);
+    project.git(&["switch", "--quiet", receipt["branch"].as_str().unwrap()]);
+    project.commit("Finish by hand");
     assert_eq!(project.run(json!({"resume": job}))["status"], "ok");
 }
 
@@ -90,6 +95,7 @@ fn what_tests_wrote_before_the_supervisor_died_is_not_committed() {
     assert_eq!(project.run(json!({"objective": "Fix add"}))["status"], "ok");
     world.assert_no_process_is_left();
     assert!(project.read_on_branch(&project.json(&["show", &job]), "calc.sh").contains("a + b"));
+    assert_eq!(project.run(json!({"resume": job, "test_commands": ["make check"]}))["status"], "ok");
 }
 
 #[test]
