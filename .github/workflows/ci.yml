@@ -13,15 +13,14 @@ defaults:
     shell: bash
 
 jobs:
-  test:
+  unix:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
@@ -30,5 +29,24 @@ jobs:
         with:
           python-version: "3.12"
       - uses: Swatinem/rust-cache@v2
-      - run: scripts/test.sh
-      - run: PWSH=$(command -v pwsh) scripts/test.sh --test it -- --ignored powershell
+      - if: runner.os == 'macOS'
+        run: brew install git-lfs go sccache shellcheck
+      - run: .ci/run
+      - run: PWSH=$(command -v pwsh) cargo test --locked --test it -- --ignored powershell
+
+  # The end-to-end tests seal their world by Unix means, so here the installer and its self-test stand in for them.
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 60
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo clippy --locked --all-targets -- --deny warnings
+      - run: cargo test --locked --lib
+      - run: cargo build --locked && scripts/package.sh --binary target/debug/grok-delegate.exe --out dist
+      - name: Install, and run this project's format check as a job
+        run: |
+          powershell -NoProfile -File scripts/install.ps1 -From dist/*.tar.gz -NoSandbox
+          echo '{"preset": "cheap", "test_commands": ["cargo fmt --check"]}' >.grok-mcp.json
+          ~/.local/bin/grok-delegate init --check

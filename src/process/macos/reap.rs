@@ -24,6 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// The sessions that children began, each with its job. A session's id is its first process's.
 static SESSIONS: Mutex<Vec<(u32, OsString)>> = Mutex::new(Vec::new());
 
+/// Orphans always go to `launchd` here.
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(())
 }

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::io::{AsRawHandle, IntoRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
 use std::ptr::{null, null_mut};
@@ -19,7 +19,7 @@ use windows_sys::Win32::System::JobObjects::{
     JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
-use windows_sys::Win32::System::Threading::CREATE_SUSPENDED;
+use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, GetCurrentProcess};
 
 use super::{OWN_CONSOLE, owned, succeeded};
 use crate::contract::JobId;
@@ -44,8 +44,12 @@ unsafe extern "system" {
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
+/// Makes all that this process starts, its own git included, end when it does.
 pub fn adopt_orphans() -> io::Result<()> {
-    Ok(())
+    // Never closed, since closing it would end this process too.
+    let object = new_job_object()?.into_raw_handle();
+    // SAFETY: both handles are open.
+    succeeded(unsafe { AssignProcessToJobObject(object, GetCurrentProcess()) })
 }
 
 /// The child starts suspended, so that it starts nothing before it is in its job object.
