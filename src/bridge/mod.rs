@@ -1,5 +1,7 @@
 //! The operations that the MCP server and the CLI both offer, behind the one gate: a granted root that has opted in.
 
+mod apply;
+mod clean;
 mod collect;
 mod guide;
 mod jobs;
@@ -10,6 +12,8 @@ mod status;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+pub use apply::Applied;
+pub use clean::{CleanOptions, CleanPlan};
 pub use collect::Collected;
 pub use guide::{Card, Step};
 pub use jobs::{JobRow, Pages, Wait};

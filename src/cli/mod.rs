@@ -2,8 +2,10 @@
 //!
 //! Results go to stdout and progress to stderr, both only through [`output`].
 
+mod apply;
 mod ask;
 mod cancel;
+mod clean;
 mod completions;
 mod doctor;
 mod exit;
@@ -13,6 +15,7 @@ mod follow;
 mod init;
 mod install;
 mod jobs;
+mod keep;
 mod models;
 mod output;
 mod render;
@@ -64,6 +67,9 @@ enum Command {
     Watch(watch::Args),
     Steer(steer::Args),
     Cancel(cancel::Args),
+    Apply(apply::Args),
+    Keep(keep::Args),
+    Clean(clean::Args),
     Models(models::Args),
     Doctor(doctor::Args),
     Setup(setup::Args),
@@ -112,6 +118,9 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Watch(args)) => watch::run(args, output),
         Some(Command::Steer(args)) => steer::run(args, output),
         Some(Command::Cancel(args)) => cancel::run(args, output),
+        Some(Command::Apply(args)) => apply::run(args, output),
+        Some(Command::Keep(args)) => keep::run(args, output),
+        Some(Command::Clean(args)) => clean::run(args, output),
         Some(Command::Models(args)) => models::run(args, output),
         Some(Command::Doctor(args)) => doctor::run(args, output),
         Some(Command::Setup(args)) => setup::run(args, output),

@@ -28,6 +28,7 @@ pub enum RefusalCode {
     RestartNeeded,
     // Applying and cleaning.
     JobNotOk,
+    NothingToApply,
     ApplyConflict,
     PlanChanged,
     // Installing and updating.

@@ -288,7 +288,8 @@ impl Tracked {
 
     /// Whether the file has the very bytes and mode that the tree records.
     pub fn is_identical(&mut self, contents: &Contents, path: &RepoPath) -> Result<bool> {
-        Ok(self.entry(contents, path)? == self.fingerprint(contents, path)?)
+        let entry = self.entry(contents, path)?;
+        Ok(entry.is_some() && entry == self.fingerprint(contents, path)?)
     }
 
     fn reader(&mut self, contents: &Contents, at: RepoPath) -> Result<Option<&mut TreeReader>> {

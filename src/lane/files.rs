@@ -14,6 +14,11 @@ pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
 
+/// Whether the tree at `top` has anything at `path`, without passing through a link.
+pub fn exists(top: &Path, path: &RepoPath) -> bool {
+    path.under(top).symlink_metadata().is_ok() && obstacle(top, path).is_none()
+}
+
 /// The first part of the way to `path` that is a file or a link, so that `path` cannot exist in this tree.
 pub fn obstacle(top: &Path, path: &RepoPath) -> Option<RepoPath> {
     let is_obstacle = |folder: &RepoPath| folder.under(top).symlink_metadata().is_ok_and(|found| !found.is_dir());
@@ -127,6 +132,12 @@ pub fn freshen(path: &Path) -> Result<()> {
             .with_context(|| format!("cannot touch {}", path.display()))?;
     }
     Ok(())
+}
+
+/// The bytes in all the files under `path`.
+pub fn size(path: &Path) -> u64 {
+    let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()).filter(|file| file.is_file()).map(|file| file.len()).sum()
 }
 
 fn unlock_all(path: &Path) {

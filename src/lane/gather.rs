@@ -28,7 +28,7 @@ pub struct Outside {
 
 impl Contents {
     /// Takes every change to source into the shown tree, and moves what cannot go there to `keep_in`.
-    /// Afterwards the files are as a fresh checkout of that tree would have them.
+    /// Afterwards the files hold nothing that the tree does not.
     pub fn gather(&mut self, context: Context, keep_in: &Path) -> Result<Outside> {
         let mut survey = Survey::take(self, context)?;
         survey.find_ignored(self, context)?;
@@ -98,7 +98,7 @@ impl Contents {
     }
 
     fn holds(&self, path: &RepoPath) -> bool {
-        path.under(&self.path).symlink_metadata().is_ok() && files::obstacle(&self.path, path).is_none()
+        files::exists(&self.path, path)
     }
 
     fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {

@@ -17,6 +17,9 @@ use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, Warni
 use crate::git::{Git, Oid};
 use crate::process::FileLock;
 
+/// The folder, in a job's own, for what its worker made and its commit cannot hold.
+pub const KEPT: &str = "kept";
+
 pub struct Lane {
     slot: Slot,
     record: Record,
@@ -43,7 +46,7 @@ pub struct Prepared {
 pub struct Commit<'a> {
     pub message: &'a str,
     pub scope: &'a Scope,
-    /// The job's folder. What a commit cannot hold is moved to `kept` inside it.
+    /// The job's folder. What a commit cannot hold is moved to [`KEPT`] inside it.
     pub keep_in: &'a Path,
     /// `None` in recovery, where no tests follow and so the dependencies need no audit.
     pub setup: Option<&'a Setup<'a>>,
@@ -186,7 +189,7 @@ impl Lane {
     /// Commits the worker's changes. Repeating it after a crash does no harm.
     pub fn commit(&mut self, request: &Commit) -> Result<Work> {
         ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
-        let (parent, kept) = (self.head()?, request.keep_in.join("kept"));
+        let (parent, kept) = (self.head()?, request.keep_in.join(KEPT));
         let (commit, tree, mut outside) = self.step(|contents, provided| {
             contents.repair(parent)?;
             let outside = contents.gather(Context { provided, scope: Some(request.scope) }, &kept)?;
@@ -274,14 +277,13 @@ impl Lane {
     }
 
     /// Saves what a person left, then deletes the lane and all trace of it in the repository.
-    pub(super) fn demolish(mut self) -> Result<()> {
-        for warning in leftovers::save(&self.slot, &self.record, &self.provided())?.1 {
-            tracing::warn!("{}", warning.detail);
-        }
+    pub(super) fn demolish(mut self) -> Result<Vec<Warning>> {
+        let (_, saved) = leftovers::save(&self.slot, &self.record, &self.provided())?;
         self.enter(Stage::Busy)?;
         files::remove(&self.record.git_dir())?;
         files::remove(self.path().parent().unwrap_or(self.path()))?;
-        files::remove(&self.slot.0)
+        files::remove(&self.slot.0)?;
+        Ok(saved)
     }
 
     fn save_as(&mut self, stage: Stage) -> Result<()> {

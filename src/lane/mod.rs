@@ -12,6 +12,7 @@
 //! paths. So a step costs one quick pass over the tree plus the size of the change, and nothing that the worker does
 //! to git's own files can hide an edit.
 
+mod apply;
 mod byproduct;
 mod contents;
 mod files;
@@ -22,6 +23,7 @@ mod inventory;
 mod leased;
 mod leftovers;
 mod listing;
+mod merge;
 mod pool;
 mod provision;
 mod slot;
@@ -29,7 +31,10 @@ mod snapshot;
 mod survey;
 mod worktree;
 
-pub use leased::{Commit, Lane, Prepared, Start, Work};
-pub use pool::{Pool, evict_idle, shows};
+pub use apply::{Patch, apply, is_undone};
+pub use files::{remove, size};
+pub use leased::{Commit, KEPT, Lane, Prepared, Start, Work};
+pub use merge::is_merged;
+pub use pool::{IdleLane, Pool, evict_idle, shows};
 pub use provision::{FailedStep, Setup};
 pub use snapshot::{Base, snapshot};

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::slot::{Record, Slot, Stage, short_hash};
 use super::{Lane, files};
-use crate::contract::{JobId, Refusal, RefusalCode};
+use crate::contract::{JobId, Refusal, RefusalCode, Warning};
 use crate::git::Checkout;
 use crate::process::{FileLock, create_private_dir};
 
@@ -140,18 +140,35 @@ impl IdleLane {
         lanes
     }
 
+    pub fn project_root(&self) -> PathBuf {
+        self.record.checkout.root()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.record.path
+    }
+
+    /// The job that had it last.
+    pub fn job(&self) -> &JobId {
+        &self.record.job
+    }
+
+    pub fn size(&self) -> u64 {
+        [&self.record.path, &self.slot.0, &self.record.git_dir()].into_iter().map(|folder| files::size(folder)).sum()
+    }
+
     pub fn idle_for(&self) -> Duration {
         self.record.used_at.elapsed().unwrap_or_default()
     }
 
-    /// Saves what a person left in the lane, and deletes it. Returns false if a job has taken it meanwhile.
-    pub fn remove(&self) -> Result<bool> {
-        let Some(lock) = self.slot.try_lock()? else { return Ok(false) };
+    /// Saves what a person left in the lane, and deletes it. Returns what was saved where, or `None` if a job has
+    /// taken the lane meanwhile.
+    pub fn remove(&self) -> Result<Option<Vec<Warning>>> {
+        let Some(lock) = self.slot.try_lock()? else { return Ok(None) };
         let Some(record) = self.slot.read().filter(|record| record.used_at == self.record.used_at) else {
-            return Ok(false);
+            return Ok(None);
         };
-        Lane::new(self.slot.clone(), lock, record).demolish()?;
-        Ok(true)
+        Lane::new(self.slot.clone(), lock, record).demolish().map(Some)
     }
 }
 
@@ -163,8 +180,11 @@ pub fn evict_idle(state: &Path) {
         let siblings = staying.iter().filter(|other| **other == pool).count();
         if siblings < MOST_IDLE_PER_PROJECT && staying.len() < MOST_IDLE && lane.idle_for() < LONGEST_IDLE {
             staying.push(pool);
-        } else if let Err(error) = lane.remove() {
-            tracing::warn!("cannot remove the idle lane {}: {error:#}", lane.record.path.display());
+            continue;
+        }
+        match lane.remove() {
+            Ok(saved) => saved.iter().flatten().for_each(|warning| tracing::warn!("{}", warning.detail)),
+            Err(error) => tracing::warn!("cannot remove the idle lane {}: {error:#}", lane.path().display()),
         }
     }
 }

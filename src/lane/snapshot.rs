@@ -129,8 +129,7 @@ struct Plan<'a> {
 impl<'a> Plan<'a> {
     fn new(checkout: &Checkout, rows: &'a [StatusRow], hidden: &'a HiddenFiles) -> Self {
         let top = &checkout.top;
-        let exists =
-            |path: &RepoPath| path.under(top).symlink_metadata().is_ok() && files::obstacle(top, path).is_none();
+        let exists = |path| files::exists(top, path);
         let (mut plan, mut known_folders) = (Self::default(), HashMap::new());
         for StatusRow { path, state, has_inner_changes } in rows {
             if *has_inner_changes {

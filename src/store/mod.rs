@@ -3,6 +3,7 @@
 mod baselines;
 mod delivery;
 mod files;
+mod housekeeping;
 mod inbox;
 mod jobs;
 mod rows;
@@ -16,6 +17,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 pub use delivery::Totals;
 pub use files::JobFiles;
+pub use housekeeping::Fate;
 pub use inbox::Message;
 pub use jobs::{Document, Inserted, NewJob, Progress};
 pub use rows::Job;

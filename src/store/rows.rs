@@ -30,7 +30,7 @@ pub struct Job {
 }
 
 impl Job {
-    fn read(row: &Row<'_>) -> Result<Self> {
+    pub(super) fn read(row: &Row<'_>) -> Result<Self> {
         Ok(Self {
             sequence: row.get("sequence")?,
             id: parsed(row, "id")?,

@@ -1,0 +1,68 @@
+//! Putting a job's change into the working tree. Only a person at a terminal does this.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::Bridge;
+use crate::contract::{JobId, Refusal, RefusalCode, Status};
+use crate::git::{Checkout, Oid, Repo};
+use crate::job::Trail;
+use crate::lane::{self, Patch};
+use crate::store::Job;
+
+#[derive(Debug, Serialize)]
+pub struct Applied {
+    pub job_id: JobId,
+    /// Empty if the working tree had the change already.
+    pub changed_files: Vec<String>,
+}
+
+impl Bridge {
+    /// Applies the commit that was judged, wherever its branch has been moved since.
+    pub fn apply(&self, id: &JobId, force: bool) -> Result<Applied> {
+        let job = self.job(id)?;
+        let trail: Trail = self.store.load(id)?.unwrap_or_default();
+        let (base, commit) = require_work(&job, &trail, force)?;
+        let checkout = Checkout::discover(&job.root)?;
+        let repo = checkout.repo()?;
+        let (Some(base), Some(commit)) = (repo.resolve(base), repo.resolve(commit)) else {
+            bail!(Refusal::new(
+                RefusalCode::NothingToApply,
+                format!("the branch of job {id} was deleted, and git no longer has its commit"),
+                "Run the task again.",
+            ));
+        };
+        let applied_before = self.applied_before(&job, &repo)?;
+        let changed = lane::apply(&checkout, Patch { base, commit, applied_before })?;
+        self.note(self.store.mark_applied(id));
+        Ok(Applied { job_id: job.id, changed_files: changed.iter().map(ToString::to_string).collect() })
+    }
+
+    /// The commit of the last job before this one, in its chain of resumes, that was applied.
+    fn applied_before(&self, job: &Job, repo: &Repo) -> Result<Option<Oid>> {
+        let mut fates = self.store.fates_of_thread(&job.thread)?.into_iter();
+        let Some(earlier) = fates.rfind(|fate| fate.is_applied && fate.job.sequence < job.sequence) else {
+            return Ok(None);
+        };
+        let commit = self.store.load::<Trail>(&earlier.job.id)?.and_then(|trail| trail.commit);
+        Ok(commit.and_then(|commit| repo.resolve(&commit)))
+    }
+}
+
+/// The job's base and commit.
+fn require_work<'a>(job: &Job, trail: &'a Trail, force: bool) -> Result<(&'a str, &'a str), Refusal> {
+    let (id, status) = (&job.id, job.status);
+    if !status.has_ended() {
+        let hint = format!("Wait for it with `grok-delegate show {id} --wait`.");
+        return Err(Refusal::new(RefusalCode::JobNotEnded, format!("job {id} is still {status}"), hint));
+    }
+    let Some(work) = trail.base.as_deref().zip(trail.commit.as_deref()) else {
+        let hint = format!("See why with `grok-delegate show {id}`.");
+        return Err(Refusal::new(RefusalCode::NothingToApply, format!("job {id} changed nothing"), hint));
+    };
+    if status != Status::Ok && !force {
+        let hint = format!("See why with `grok-delegate show {id}`. To apply it all the same, add --force.");
+        return Err(Refusal::new(RefusalCode::JobNotOk, format!("job {id} is {status}, not ok"), hint));
+    }
+    Ok(work)
+}
