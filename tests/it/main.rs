@@ -11,6 +11,7 @@ mod diff;
 mod fanout;
 mod guided_loop;
 mod jobs;
+mod lanes;
 mod lifetime;
 mod provision;
 mod queue;

@@ -1,0 +1,99 @@
+//! `grok-delegate apply`
+
+use super::*;
+use crate::support::{Gate, hold};
+
+const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n";
+
+impl Bench {
+    fn apply(&self, receipt: &Value) -> Value {
+        self.json(&["apply", id(receipt)])
+    }
+}
+
+#[test]
+fn every_kind_of_change_arrives_uncommitted_and_the_index_is_left_alone() {
+    let bench = Bench::new(&[("dir/gone", ""), ("tool", ""), ("to-folder", "a"), ("to-file/a", "b"), ("case", "c")]);
+    bench.shell("echo mine > staged; git add staged; echo mine > untracked");
+    let receipt = bench.ok_job(
+        r"rm -r dir to-folder to-file; mkdir to-folder; touch -- to-folder/a to-file '-é [1]'; chmod +x tool
+          ln -s tool link; printf '\0\1' > binary; mv case CASE",
+    );
+    let index = std::fs::read(bench.path().join(".git/index")).unwrap();
+    let output = bench.bridge(&["apply", id(&receipt)]).output().success();
+    assert_mentions(&output.stdout, &["12 files", "  calc.sh\n"]);
+    assert_eq!(std::fs::read(bench.path().join(".git/index")).unwrap(), index);
+    assert_eq!(bench.apply(&receipt)["changed_files"], json!([]));
+    assert!(!bench.path().join("dir").exists());
+    assert_eq!(
+        bench.shell("git add --all; git write-tree"),
+        bench.git(&["log", "-1", "--format=%T", text(&receipt, "branch")])
+    );
+}
+
+#[test]
+fn the_users_later_edits_stay_and_the_snapshot_is_not_brought_back() {
+    let bench = Bench::new(&[("list", LINES), ("draft", "committed")]);
+    bench.write("draft", "abandoned");
+    let receipt = bench.ok_job("printf 'one\\n2\\n3\\n4\\n5\\n6\\n7\\n' > list");
+    bench.shell("git checkout draft; echo 8 >> list; git commit --quiet -am Eight; echo 9 >> list; chmod +x list");
+    assert_eq!(bench.apply(&receipt)["changed_files"], json!(["calc.sh", "list"]));
+    assert_eq!(bench.read("list"), "one\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    assert_eq!(bench.shell("test -x list; cat draft"), "committed");
+}
+
+#[test]
+fn a_conflict_changes_nothing_and_names_the_files() {
+    let bench = Bench::new(&[("list", LINES), ("doomed", ""), ("removed", ""), (".gitignore", "*.local\n")]);
+    let receipt = bench.ok_job("echo job | tee list removed both folder; rm doomed; mkdir linked; touch linked/file");
+    bench.world.folder("elsewhere");
+    bench.shell(
+        "echo me | tee list doomed both; rm removed; mkdir folder; touch folder/a.local; ln -s ../elsewhere linked",
+    );
+    let before = bench.state();
+    let refusal = bench.bridge(&["--json", "apply", id(&receipt)]).output().exits(2).json();
+    assert_eq!(refusal["error"]["code"], "APPLY_CONFLICT");
+    assert!(
+        text(&refusal["error"], "message").ends_with(": both, doomed, folder, linked/file, list, removed"),
+        "{refusal}"
+    );
+    assert_eq!(bench.state(), before);
+}
+
+#[test]
+fn a_filter_that_fails_halfway_changes_nothing() {
+    let bench = Bench::new(&[(".gitattributes", "zebra filter=broken\n")]);
+    let receipt = bench.ok_job("touch apple; echo z > zebra");
+    bench.shell("git config filter.broken.smudge false; git config filter.broken.required true");
+    let before = bench.state();
+    bench.bridge(&["apply", id(&receipt)]).output().exits(1);
+    assert_eq!(bench.state(), before);
+}
+
+#[test]
+fn a_resumed_job_applies_on_top_of_the_one_before_it() {
+    let bench = Bench::new(&[("list", LINES)]);
+    let first = bench.ok_job("echo first > list; touch temporary");
+    bench.apply(&first);
+    let second = expect(bench.job_with("echo second > list; rm temporary", json!({"resume": id(&first)})), "ok");
+    assert_eq!(bench.apply(&second)["changed_files"], json!(["list", "temporary"]));
+    assert_eq!(bench.read("list"), "second\n");
+
+    bench.git(&["checkout", "."]);
+    assert_eq!(bench.apply(&second)["changed_files"], json!(["calc.sh", "list"]));
+}
+
+#[test]
+fn only_an_ok_job_applies_without_force() {
+    let (bench, gate) = (Bench::new(&[]), Gate::new());
+    let blocked = expect(bench.job_with("touch attempt", json!({})), "blocked");
+    assert_eq!(bench.apply(&blocked)["error"]["code"], "JOB_NOT_OK");
+    assert_eq!(bench.json(&["apply", id(&blocked), "--force"])["changed_files"], json!(["attempt"]));
+
+    let running = bench.start([hold(&gate)]);
+    assert_eq!(bench.json(&["apply", &running, "--force"])["error"]["code"], "JOB_NOT_ENDED");
+    gate.release();
+    let unchanged = expect(bench.json(&["show", &running, "--wait"]), "no_changes");
+    assert_eq!(bench.apply(&unchanged)["error"]["code"], "NOTHING_TO_APPLY");
+    assert_eq!(bench.json(&["apply", "00000000"])["error"]["code"], "JOB_UNKNOWN");
+}
