@@ -68,7 +68,9 @@ impl<'a> Conversation<'a> {
                 self.run.mailbox.put_back(late);
                 return Ok(turn);
             }
+            let earlier = turn.answer;
             turn = self.ask(&brief::messages(&late), receipt)?;
+            turn.answer = format!("{earlier}\n\n{}", turn.answer).trim().to_owned();
         }
     }
 
