@@ -11,7 +11,7 @@ use super::connection::Connection;
 use super::control::undelivered;
 use super::failure::{self, Outcome, Stop};
 use super::progress::Bill;
-use super::update::text;
+use super::update::{excerpt, text};
 use super::watch::{Reply, Seen, Watch};
 use super::{Control, Options};
 
@@ -168,7 +168,9 @@ impl<'a> AcpSession<'a> {
             watch.report_usage();
         } else if let Some(index) = self.steering.iter().position(|message| message.request == Some(request)) {
             self.steering[index].request = None;
-            if !reply.is_ok_and(|reply| reply["result"]["status"] == "queued") {
+            if reply.is_ok_and(|reply| reply["result"]["status"] == "queued") {
+                watch.report_activity(format!("steered: {}", excerpt(&self.steering[index].text)));
+            } else {
                 self.control.put_back(self.steering.remove(index).text);
             }
         }

@@ -92,6 +92,15 @@ pub(super) fn with_rules(prompt: &str, rules: &str) -> String {
     format!("Follow these standing rules, in place of any earlier ones:\n{rules}\n\n{prompt}")
 }
 
+/// The model is not told of its limit otherwise, and would be cut off in mid-work.
+pub(super) fn with_turn_limit(prompt: &str, max_turns: u32) -> String {
+    format!(
+        "{}\n\nYou are stopped after {max_turns} responses, so make independent tool calls together and keep one \
+         response for your final message.",
+        prompt.trim_end()
+    )
+}
+
 pub(super) fn with_schema(prompt: &str, schema: &Value) -> String {
     format!(
         "{prompt}\n\n# Form of the answer\n\nYour last message must be JSON alone, valid under this schema:\n{schema}"

@@ -44,9 +44,7 @@ impl Launch<'_> {
         &self,
         arguments: impl FnOnce(&Path) -> Result<Vec<OsString>>,
     ) -> Result<(GrokProcess, ChildStdin, Frames)> {
-        // Inside the job's own temp folder, which is removed even if the supervisor is killed.
-        let temp = self.launcher.variables().get(OsStr::new("TMPDIR")).map_or_else(std::env::temp_dir, Into::into);
-        let (home, scratch) = (config::home()?, tempfile::Builder::new().prefix("grok-worker-").tempdir_in(temp)?);
+        let (home, scratch) = (config::home()?, private_folder(self.launcher)?);
         let launcher = self.launcher.clone().with_writable([home.clone()]);
         let (program, leading) = self.program.words();
         let mut command = launcher.command(&program, self.directory)?;
@@ -102,6 +100,15 @@ impl Drop for GrokProcess {
         self.child.terminate();
         let _ = self.child.finish();
     }
+}
+
+/// Inside the job's own temp folder, which is removed even if the supervisor is killed.
+fn private_folder(launcher: &Launcher) -> Result<TempDir> {
+    let temp = launcher.variables().get(OsStr::new("TMPDIR")).map_or_else(std::env::temp_dir, Into::into);
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("grok-worker-").tempdir_in(temp).context("cannot create a temp folder for Grok")
 }
 
 fn keep_tail(mut stderr: ChildStderr) -> (Arc<Mutex<VecDeque<u8>>>, mpsc::Receiver<()>) {

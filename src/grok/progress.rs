@@ -15,7 +15,7 @@ const TICKS_PER_USD: f64 = 1e10;
 pub enum Event {
     /// The conversation is stored under this name, and can be resumed from now on.
     Session(Session),
-    /// A tool call, as one line.
+    /// A tool call or a steering message, as one line.
     Activity(String),
     /// Why the worker will be quiet from now on.
     Waiting(String),

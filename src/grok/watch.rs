@@ -132,6 +132,13 @@ impl<'a> Watch<'a> {
         self.progress.usage(self.started.elapsed().as_secs_f64())
     }
 
+    pub fn report_activity(&mut self, activity: String) {
+        (self.on_event)(Event::Activity(activity));
+        // An activity takes the place of the last reason for waiting.
+        self.waiting_for.clear();
+        self.report_waiting();
+    }
+
     pub fn report_usage(&mut self) {
         let usage = self.usage();
         (self.on_event)(Event::Usage(usage));
@@ -185,9 +192,7 @@ impl<'a> Watch<'a> {
             }
             _ => Seen::Other,
         };
-        if let Update::ToolStarted { title, .. } = &update {
-            (self.on_event)(Event::Activity(title.clone()));
-        }
+        let activity = if let Update::ToolStarted { title, .. } = &update { Some(title.clone()) } else { None };
         // Retries are no sign of life, or a Grok that retries for ever would never be idle.
         if !matches!(update, Update::Retrying(_)) {
             self.last_output = Instant::now();
@@ -197,7 +202,10 @@ impl<'a> Watch<'a> {
             }
         }
         self.progress.record(update, is_own);
-        self.report_waiting();
+        match activity {
+            Some(activity) => self.report_activity(activity),
+            None => self.report_waiting(),
+        }
         Ok(seen)
     }
 

@@ -129,7 +129,7 @@ impl Conversation<'_, '_> {
                     Ok(structured) => {
                         self.unanswered = self.control.take_or_close();
                         if self.unanswered.is_empty() {
-                            return Ok(structured);
+                            return self.require_answer(structured);
                         }
                         brief::messages(&self.unanswered)
                     }
@@ -139,7 +139,7 @@ impl Conversation<'_, '_> {
     }
 
     fn first_prompt(&mut self, prompt: &str, has_rules: bool) -> String {
-        let mut prompt = prompt.to_owned();
+        let mut prompt = brief::with_turn_limit(prompt, self.options.max_turns);
         if let Some(rules) = self.options.rules.as_ref().filter(|_| !has_rules) {
             prompt = brief::with_rules(&prompt, rules);
         }
@@ -176,6 +176,14 @@ impl Conversation<'_, '_> {
         let Some(schema) = &self.options.schema else { return Ok(None) };
         let answer = parsed.map_or_else(|| schema::parse(self.watch.progress.answer.last_message()), Ok)?;
         schema::check(schema, answer).map(Some)
+    }
+
+    /// A write job is judged by its change, but a read job has nothing else to show.
+    fn require_answer(&self, structured: Option<Value>) -> Outcome<Option<Value>> {
+        if !self.options.kind.writes() && structured.is_none() && self.watch.progress.answer.last_message().is_empty() {
+            return Err(failure::worker_error("Grok ended its turn without an answer"));
+        }
+        Ok(structured)
     }
 
     fn into_turn(self, outcome: Outcome<Option<Value>>) -> Turn {
