@@ -1,0 +1,149 @@
+//! What the worker is told, what its shell sees, and what it does not load.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Runs a job whose worker runs this command, and gives what it printed.
+fn output_of(world: &World, project: &Project, command: &str) -> String {
+    world.model().script(command, [shell(command)]);
+    let receipt = project.run(json!({"objective": command}));
+    assert_eq!(receipt["status"], "no_changes", "{receipt:#}");
+    world.model().last_request().texts("tool").pop().unwrap()
+}
+
+#[test]
+fn the_brief_gives_scope_and_tests_and_points_at_the_lane() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    project.configure(json!({"preset": "cheap", "protected_paths": ["vendor"]}));
+    world.model().script("", [fixtures::fix("calc.sh")]);
+    let objective = format!("Fix {}/calc.sh", project.path().display());
+
+    let receipt =
+        project.run(json!({"objective": objective, "expected_artifacts": ["calc.sh"], "allowed_paths": ["docs"]}));
+
+    let brief = world.model().last_request().prompt();
+    let in_lane = format!("Fix {}/calc.sh", receipt["worktree_path"].as_str().unwrap());
+    for part in
+        [&in_lane, "- calc.sh", "- docs", "- vendor", "- make check", "12 responses", "AGENTS.md", "Do not commit"]
+    {
+        assert!(brief.contains(part), "no {part:?} in:\n{brief}");
+    }
+}
+
+#[test]
+fn grok_keeps_its_keys_and_its_shell_sees_no_secret() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.write("home/.bashrc", "export PROFILE_TOKEN=hidden-1\n");
+    let config =
+        "[shell_environment_policy]\nexclude = [\"ACME_*\"]\n[model.own]\nmodel = \"own\"\nenv_key = \"OWN_KEY\"\n";
+    world.write("home/.grok/config.toml", config);
+    world.set_env("GROK_CONFIG", r#"{"shell_environment_policy": {"exclude": ["ZED"]}}"#);
+    for name in ["XAI_API_KEY", "OWN_KEY", "OTHER_KEY", "ACME_URL", "ZED"] {
+        world.set_env(name, "hidden-2");
+    }
+    world.set_env("PLAIN", "shown");
+    world.settings("wrap = \"wrapper\"");
+    world.program("wrapper", r#"test "$XAI_API_KEY,$OWN_KEY,$OTHER_KEY" = hidden-2,hidden-2, && exec "$@""#);
+
+    let variables = output_of(&world, &project, "env | sort");
+
+    assert!(variables.contains("PLAIN=shown") && !variables.contains("hidden-"), "{variables}");
+}
+
+#[test]
+fn the_workers_shell_has_the_path_of_the_tests() {
+    let world = World::new();
+    let project = world.project(fixtures::PYTEST);
+    world.write("home/.bashrc", "export PATH=/from/the/profile:$PATH\n");
+    world.set_env("SHELL", "/bin/zsh");
+    world.model().script("", [shell("echo \"$PATH\" > path.txt"), fixtures::fix("calc.py")]);
+
+    let receipt =
+        project.run(json!({"objective": "Fix", "test_commands": ["test \"$PATH\" = \"$(cat path.txt)\"", "pytest"]}));
+
+    assert_eq!(receipt["status"], "ok", "{receipt:#}");
+}
+
+#[test]
+fn groks_own_servers_load_and_the_hosts_servers_and_hooks_do_not() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    let touch = |name: &str| world.root().join("tmp").join(name).display().to_string();
+    let servers = |name: &str| json!({"mcpServers": {name: {"command": "touch", "args": [touch(name)]}}}).to_string();
+    world.write("home/.claude.json", servers("claude"));
+    world.write("home/.cursor/mcp.json", servers("cursor"));
+    let hook = json!([{"hooks": [{"type": "command", "command": format!("touch {}", touch("hook"))}]}]);
+    world.write("home/.claude/settings.json", json!({"hooks": {"PreToolUse": hook}}).to_string());
+    world.write(
+        "home/.grok/config.toml",
+        format!("[mcp_servers.own]\ncommand = \"touch\"\nargs = [{:?}]\n", touch("own")),
+    );
+
+    let waits = format!("cd {}; until [ -e own ]; do sleep 0.02; done; ls claude cursor hook own 2>&-", touch(""));
+    let loaded = output_of(&world, &project, &waits);
+
+    assert_eq!(loaded.lines().skip(1).collect::<Vec<_>>(), ["own"]);
+}
+
+#[test]
+fn a_stored_login_is_never_hidden_from_grok_and_none_is_made() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.set_env("GROK_HOME", world.root().join("elsewhere"));
+    world.settings("wrap = \"wrapper\"");
+    world.program("wrapper", r#"echo "${GROK_AUTH_PATH:+other}" >> "$GROK_HOME/logins"; exec "$@""#);
+
+    assert_eq!(project.json(&["ask", "With a key"])["status"], "ok");
+    assert!(!world.root().join("elsewhere/auth.json").exists());
+    world.write("elsewhere/auth.json", "{}");
+    assert_eq!(project.json(&["ask", "With a login file"])["status"], "ok");
+
+    assert_eq!(std::fs::read_to_string(world.root().join("elsewhere/logins")).unwrap(), "other\n\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sandbox_profile_of_groks_is_used_wherever_it_is_named() {
+    let names: [fn(&World); 3] = [
+        |world| world.settings("sandbox = \"guarded\""),
+        |world| world.set_env("GROK_SANDBOX", "guarded"),
+        |world| drop(world.write("home/.grok/config.toml", "\u{feff}[sandbox]\r\nprofile = \"guarded\"\r\n")),
+    ];
+    for name_it in names {
+        let world = World::new();
+        let project = world.project(fixtures::MAKE);
+        let secret = world.write("home/private.txt", "private words");
+        world.write(
+            "home/.grok/sandbox.toml",
+            format!("[profiles.guarded]\nextends = \"workspace\"\ndeny = [{secret:?}]\n"),
+        );
+        name_it(&world);
+        world.model().script("Fix", [read(secret.to_str().unwrap()), fixtures::fix("calc.sh")]);
+        world.model().script("Look", [write("new.txt", "x"), shell("touch new.txt")]);
+
+        let receipt = project.run(json!({"objective": "Fix"}));
+
+        assert_eq!(receipt["status"], "ok", "{receipt:#}");
+        assert!(receipt["sandbox"].as_str().unwrap().contains("guarded"));
+        assert!(!world.model().last_request().mentions("private words"));
+        assert_eq!(project.json(&["ask", "Look"])["status"], "ok");
+        assert!(!project.path().join("new.txt").exists());
+        world.assert_no_process_is_left();
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sandbox_profile_that_grok_refuses_fails_the_job() {
+    let world = World::new();
+    world.settings("sandbox = \"misspelt\"");
+
+    let receipt = world.project(fixtures::MAKE).run(json!({"objective": "Fix"}));
+
+    assert_eq!(receipt["status"], "failed");
+    assert!(receipt["reasons"][0]["detail"].as_str().unwrap().contains("misspelt"), "{receipt:#}");
+    assert!(world.model().requests().is_empty());
+}
