@@ -42,8 +42,8 @@ impl Connection {
         let queue = inputs.clone();
         thread::spawn(move || {
             let ended = runtime.block_on(serve(stdin, frames, queue.clone(), connected));
-            let cause = ended.err().map_or_else(String::new, |error| error.to_string());
-            let _ = queue.send(Input::Closed(format!("the connection to Grok broke: {}", excerpt(&cause))));
+            let broke = |error: Error| format!("the connection to Grok broke: {}", excerpt(&error.to_string()));
+            let _ = queue.send(Input::Closed(ended.unwrap_or_else(broke)));
         });
         let agent = agent.recv().context("the connection to Grok did not open")?;
         let mut connection = Self { agent, inputs, process, requests: 0, initialize: 0, is_closed: false };
@@ -111,13 +111,15 @@ impl Connection {
     }
 }
 
+/// Says why the frames have ended, once all that came before has been queued.
 async fn serve(
     stdin: ChildStdin,
     frames: Frames,
     inputs: SyncSender<Input>,
     connected: mpsc::Sender<ConnectionTo<Agent>>,
-) -> Result<(), Error> {
-    let (of_notifications, of_requests) = (inputs.clone(), inputs.clone());
+) -> Result<String, Error> {
+    let (of_notifications, of_requests) = (inputs.clone(), inputs);
+    let (ended, cause) = mpsc::channel();
     Client
         .v1()
         .on_receive_notification(
@@ -133,10 +135,10 @@ async fn serve(
             async move |request: UntypedMessage, responder, _| answer(&request, responder, &of_requests),
             on_receive_request!(),
         )
-        .connect_with(Lines::new(outgoing(stdin), incoming(frames, inputs)), async |agent: ConnectionTo<Agent>| {
+        .connect_with(Lines::new(outgoing(stdin), incoming(frames, ended)), async move |agent: ConnectionTo<Agent>| {
             let _ = connected.send(agent.clone());
             agent.incoming_closed().await;
-            Ok(())
+            Ok(cause.try_recv().unwrap_or_default())
         })
         .await
 }
@@ -167,26 +169,19 @@ fn outgoing(stdin: ChildStdin) -> impl Sink<String, Error = io::Error> + Send + 
     })
 }
 
-fn incoming(mut frames: Frames, inputs: SyncSender<Input>) -> impl Stream<Item = io::Result<String>> + Send + 'static {
+fn incoming(
+    mut frames: Frames,
+    ended: mpsc::Sender<String>,
+) -> impl Stream<Item = io::Result<String>> + Send + 'static {
     let (sender, receiver) = tokio::sync::mpsc::channel(1);
     thread::spawn(move || {
-        loop {
-            let frame = frames.read();
-            let is_last = frame.is_err();
-            if sender.blocking_send(frame).is_err() || is_last {
-                break;
-            }
-        }
+        while let Ok(frame) = frames.read().map_err(|cause| ended.send(cause))
+            && sender.blocking_send(frame).is_ok()
+        {}
     });
-    futures::stream::unfold((receiver, inputs), async |(mut receiver, inputs)| {
+    futures::stream::unfold(receiver, async |mut receiver| {
         // The library queues frames without bound. This lets it handle one before it is given the next.
         tokio::task::yield_now().await;
-        match receiver.recv().await? {
-            Ok(frame) => Some((Ok(frame), (receiver, inputs))),
-            Err(cause) => {
-                let _ = inputs.send(Input::Closed(cause));
-                None
-            }
-        }
+        Some((Ok(receiver.recv().await?), receiver))
     })
 }
