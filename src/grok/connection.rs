@@ -13,6 +13,7 @@ use agent_client_protocol::{Agent, Client, Error, Lines, UntypedMessage, on_rece
 use anyhow::{Context, Result};
 use futures::{Sink, Stream};
 use serde_json::{Value, json};
+use tracing::subscriber::NoSubscriber;
 
 use super::child::{Frames, GrokProcess, Launch};
 use super::failure::{self, Outcome};
@@ -41,6 +42,9 @@ impl Connection {
         let (connected, agent) = mpsc::channel();
         let queue = inputs.clone();
         thread::spawn(move || {
+            // The library warns of each frame that it cannot place, so a flood of them would fill the disk.
+            let is_debugging = tracing::enabled!(tracing::Level::DEBUG);
+            let _quiet = (!is_debugging).then(|| tracing::subscriber::set_default(NoSubscriber::default()));
             let ended = runtime.block_on(serve(stdin, frames, queue.clone(), connected));
             let broke = |error: Error| format!("the connection to Grok broke: {}", excerpt(&error.to_string()));
             let _ = queue.send(Input::Closed(ended.unwrap_or_else(broke)));

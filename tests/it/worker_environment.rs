@@ -147,3 +147,17 @@ fn a_sandbox_profile_that_grok_refuses_fails_the_job() {
     assert!(receipt["reasons"][0]["detail"].as_str().unwrap().contains("misspelt"), "{receipt:#}");
     assert!(world.model().requests().is_empty());
 }
+
+/// A child that shares the terminal and touches it is stopped by SIGTTOU.
+#[cfg(unix)]
+#[test]
+fn a_job_runs_from_a_terminal() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.model().script("", [shell("stty sane < /dev/tty"), fixtures::fix("calc.sh")]);
+    let in_terminal = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+
+    let run = project.command("python").args(["-c", in_terminal, env!("CARGO_BIN_EXE_grok-delegate"), "run", "Fix"]);
+
+    assert!(run.output().success().stdout.contains("calc.sh"));
+}
