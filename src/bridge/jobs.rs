@@ -184,7 +184,8 @@ impl Bridge {
         let text = match part {
             Part::Answer => receipt::answer(&receipt),
             Part::Files => receipt.changed_files.iter().map(|path| format!("{path}\n")).collect(),
-            Part::Receipt => serde_json::to_string_pretty(&receipt)?,
+            // Cleaned first: once a colour code inside a token is escaped, the token could not be recognised.
+            Part::Receipt => format!("{:#}", receipt::cleaned(serde_json::to_value(&receipt)?)),
             Part::Diff | Part::Tests | Part::Events => match File::open(self.store.files(id).part(part)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
                 file => return Ok(Box::new(file?)),

@@ -74,7 +74,9 @@ fn secrets_and_control_sequences_stay_behind_and_the_branch_keeps_its_bytes() {
     project.configure(json!({"repair_rounds": 0}));
     let token = format!("ghp_{}", "Zq7x".repeat(9));
     let content = format!("token: str = \"\"\nkey = \"{token}\"\n\x1b]0;title\x07\x1b[2J\u{9b}2J\n");
-    world.model().script("", [write("key\x1b[2J.txt", &content), say(&content)]);
+    world
+        .model()
+        .script("", [write("key\x1b[2J.txt", &content), say(&format!("{content}{}", token.replace('_', "_\x1b[0m")))]);
     let mcp = project.mcp();
 
     let result =
