@@ -137,8 +137,9 @@ impl<'a> Root<'a> {
         Some(command.to_owned())
     }
 
+    /// Without `-v`, Go counts neither tests nor skips.
     fn go(&self) -> Option<String> {
-        self.has("go.mod").then(|| "go test ./...".to_owned())
+        self.has("go.mod").then(|| "go test -v ./...".to_owned())
     }
 
     fn jvm(&self) -> Option<String> {
@@ -197,7 +198,7 @@ mod tests {
             (&[PACKAGE, ("yarn.lock", "")], "yarn test"),
             (&[PACKAGE, ("bun.lock", "")], "bun run test"),
             (&[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)], ""),
-            (&[("go.mod", "")], "go test ./..."),
+            (&[("go.mod", "")], "go test -v ./..."),
             (&[("build.gradle.kts", ""), ("gradlew", "")], "./gradlew test"),
             (&[("pom.xml", "")], "mvn -B test"),
             (&[("App.sln", "")], "dotnet test"),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::edits::Edits;
 use super::suite::Suite;
-use crate::contract::{PathPattern, Reason, Scope, WorkerEnd};
+use crate::contract::{PathPattern, Reason, RepoPath, Scope, WorkerEnd};
 use crate::git::{Change, Oid};
 
 /// What the task and the project file demand. Fixed before the worker starts.
@@ -39,6 +39,8 @@ pub struct Attempt {
 #[derive(Clone, Debug)]
 pub struct Evidence {
     pub attempt: Attempt,
+    /// New links out of the repository, unasked for: the tests would read what the commit does not hold.
+    pub(super) outward_links: Vec<RepoPath>,
     pub(super) edits: Edits,
     /// The last run on the job's own tree.
     pub(super) work: Option<Suite>,
@@ -63,6 +65,7 @@ impl Evidence {
     pub fn untested(attempt: Attempt) -> Self {
         Self {
             attempt,
+            outward_links: Vec::new(),
             edits: Edits::default(),
             work: None,
             flaky: Vec::new(),

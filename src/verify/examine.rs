@@ -4,14 +4,15 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
 
 use super::edits::Controls;
 use super::evidence::{Attempt, Evidence, Rules};
 use super::judge::{Verdict, altered_by_tests, judge_runs, weakened};
 use super::output;
 use super::suite::{Run, Standing, Suite};
-use crate::contract::{WorkerEnd, Written};
-use crate::git::{Oid, Repo};
+use crate::contract::{RepoPath, WorkerEnd, Written};
+use crate::git::{Change, Oid, Repo};
 use crate::process::{Exit, Finished};
 
 /// A place where tests can run.
@@ -35,6 +36,7 @@ pub struct Ran {
 /// Gathers the evidence on `attempt`. It fails if a run is cancelled, and may leave any tree shown.
 pub fn examine(repo: &Repo, rules: &Rules, attempt: Attempt, site: &mut dyn TestSite) -> Result<Evidence> {
     let mut evidence = Evidence::untested(attempt);
+    evidence.outward_links = outward_links(repo, rules, &evidence.attempt.changes)?;
     let Attempt { changes, worker, .. } = &evidence.attempt;
     if changes.is_empty() || !rules.needs_tests(changes) || *worker == Some(WorkerEnd::Cancelled) {
         return Ok(evidence);
@@ -67,6 +69,25 @@ pub fn check(rules: &Rules, tree: Oid, withheld: Vec<String>, site: &mut dyn Tes
     Ok(judge_runs(rules, &evidence))
 }
 
+fn outward_links(repo: &Repo, rules: &Rules, changes: &[Change]) -> Result<Vec<RepoPath>> {
+    let mut links = Vec::new();
+    for Change { path, new, .. } in changes {
+        let Some(link) = new.filter(|entry| entry.is_symlink()) else { continue };
+        let target = repo.blob(link.id)?.content().to_vec();
+        let depth = path.as_bytes().split_str("/").count() - 1;
+        let stays_inside = target.split_str("/").try_fold(depth, |depth, part| match part {
+            b".." => depth.checked_sub(1),
+            b"." | b"" => Some(depth),
+            _ => Some(depth + 1),
+        });
+        let is_requested = rules.scope.expected.iter().chain(&rules.scope.allowed).any(|entry| entry.literal == *path);
+        if (target.starts_with(b"/") || stays_inside.is_none()) && !is_requested {
+            links.push(path.clone());
+        }
+    }
+    Ok(links)
+}
+
 struct Tester<'a> {
     rules: &'a Rules,
     site: &'a mut dyn TestSite,
@@ -96,7 +117,8 @@ impl Tester<'_> {
 
     fn add_baseline(&mut self, evidence: &mut Evidence) -> Result<()> {
         let base = evidence.attempt.base;
-        let key = serde_json::to_string(&(env!("CARGO_PKG_VERSION"), base.to_string(), &self.rules.test_commands))?;
+        let scripts: Vec<_> = self.rules.test_commands.iter().map(|command| self.script(command)).collect();
+        let key = serde_json::to_string(&(env!("CARGO_PKG_VERSION"), base.to_string(), scripts))?;
         evidence.baseline = self.site.cached_baseline(&key).and_then(|json| serde_json::from_str(&json).ok());
         if evidence.baseline.is_none() {
             let suite = self.run(base)?;
@@ -131,12 +153,25 @@ impl Tester<'_> {
         Ok((suite, flaky))
     }
 
+    /// Cargo stops at the first red target, so a known failure would keep all later tests from ever running.
+    fn script(&self, command: &str) -> String {
+        if self.rules.known_failures.is_empty() || command.contains("fail-fast") {
+            return command.to_owned();
+        }
+        let words: Vec<_> = command.split(' ').collect();
+        let is_runner = |pair: &[&str]| matches!(pair, ["cargo", "test"] | ["nextest", "run"]);
+        match words.windows(2).rposition(is_runner) {
+            Some(place) => [&words[..place + 2], &["--no-fail-fast"], &words[place + 2..]].concat().join(" "),
+            None => command.to_owned(),
+        }
+    }
+
     /// Nothing is restored between commands, since one may build what the next one tests.
     fn run(&mut self, tree: Oid) -> Result<Suite> {
         self.site.show(tree)?;
         let mut runs = Vec::new();
         for command in &self.rules.test_commands {
-            let Ran { finished, log } = self.site.run(command)?;
+            let Ran { finished, log } = self.site.run(&self.script(command))?;
             let exit_code = match finished.exit {
                 Exit::Code(code) => Some(code),
                 Exit::TimedOut => None,

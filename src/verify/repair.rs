@@ -29,12 +29,14 @@ pub fn repair_request(rules: &Rules, evidence: &Evidence, rounds_done: u32) -> O
     parts.extend(verdict.tests.iter().filter(|row| row.exit_code.is_some()).map(|row| describe(rules, row)));
     if has(&[UnexpectedFiles, ProtectedFiles]) {
         parts.push(format!(
-            "Delete the files that you added out of scope, and put the others back as they were: `git show {}:PATH` prints the original.",
+            "Delete the files that you added out of scope, and put the others back as they were: `git show {}:PATH` \
+             prints the original.",
             evidence.attempt.base
         ));
     }
     parts.push(
-        "Mend the cause. Do not skip or loosen tests, and do not change how they run. If it cannot be mended, change nothing and say why."
+        "Mend the cause. Do not skip or loosen tests, and do not change how they run. If it cannot be mended, \
+         change nothing and say why."
             .to_owned(),
     );
     Some(parts.join("\n\n"))

@@ -97,6 +97,16 @@ impl Run {
         !failures.is_empty() && !has_unnamed_failures && failures.iter().all(|name| is_known(known_failures, name))
     }
 
+    /// Whether a test ran and failed. Node and unittest count a file that does not load as a failed test.
+    pub fn fails_a_test(&self) -> bool {
+        let is_file = |name: &String| {
+            name.contains("._FailedTest.")
+                || (!name.contains(' ') && [".js", ".cjs", ".mjs", ".ts"].iter().any(|end| name.ends_with(end)))
+        };
+        let Report { counts, failures, has_unnamed_failures, is_red, .. } = &self.report;
+        counts.map_or(*is_red, |counts| counts.failed > 0) && (*has_unnamed_failures || !failures.iter().all(is_file))
+    }
+
     /// A failure that ends the runner, or the command, hides whatever would have run after it.
     fn is_complete(&self) -> bool {
         !self.report.stopped_early && self.report.unfinished.is_none() && self.ends_with_its_runner()

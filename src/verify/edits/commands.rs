@@ -71,6 +71,8 @@ pub struct Reach {
     pub recipes: BTreeSet<RepoPath>,
     /// Words given to a package manager, any of which may name a script.
     scripts: BTreeSet<String>,
+    /// Every word of the commands and of the scripts behind them, with paths taken apart.
+    words: BTreeSet<String>,
     pub uses_make: bool,
     pub runs_doctests: bool,
 }
@@ -99,15 +101,20 @@ impl Reach {
         let is_shell = name.ends_with("sh") || !name.contains('.');
         let is_requested = scope.expected.iter().any(|pattern| pattern.literal == change.path);
         name.split(['.', '_', '-']).any(|word| JUDGE_WORDS.contains(&word))
-            || (change.old.is_some() && !is_requested && (is_among_tools || (*is_direct && is_shell)))
+            || (change.old.is_some()
+                && !is_requested
+                && (is_among_tools || (is_shell && (*is_direct || name.starts_with("run")))))
     }
 
-    /// Whether the package script `name` runs, by itself or as a hook of one that does.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.words.contains(word)
+    }
+
+    /// Whether the package script `name` runs, by itself or as a hook of one that does. Workspaces and wildcards
+    /// reach scripts that we cannot follow, so any `test:unit` is taken to run.
     pub fn runs_script(&self, name: &str) -> bool {
-        [Some(name), name.strip_prefix("pre"), name.strip_prefix("post")]
-            .into_iter()
-            .flatten()
-            .any(|name| self.scripts.contains(name))
+        let runs = |name: &str| self.scripts.contains(name) || (name.starts_with("test") && !self.scripts.is_empty());
+        [Some(name), name.strip_prefix("pre"), name.strip_prefix("post")].into_iter().flatten().any(runs)
     }
 }
 
@@ -122,6 +129,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn follow(&mut self, mut folder: RepoPath, text: &str, is_command: bool) -> Result<()> {
         self.reach.runs_doctests |= text.contains("--doctest-") || text.contains("-m doctest");
+        let words = text.split(|c: char| c.is_whitespace() || "/:;=\"'()".contains(c));
+        self.reach.words.extend(words.flat_map(|word| word.split('.').chain([word])).map(str::to_owned));
         for step in text.replace("\\\n", " ").replace("||", ";").replace("&&", ";").split([';', '\n']) {
             // What is piped or compared is the thing under test.
             let is_direct = is_command && !step.contains(['|', '`']) && !step.contains("$(");
@@ -157,6 +166,9 @@ impl Walk<'_> {
         self.reach.configs.extend(configs.filter(|path| {
             Language::of(path) != Language::OtherCode && name != "node" || arguments.contains(&"--test")
         }));
+        // A script that is given operands is being tried out.
+        let operands = arguments.iter().filter(|word| !word.starts_with(['-', '>']) && !word.contains(">&")).count();
+        let is_direct = is_direct && (operands <= usize::from(INTERPRETERS.contains(&name)));
         match name {
             "make" | "gmake" | "$(MAKE" | "just" | "task" => {
                 self.reach.uses_make = true;
@@ -168,7 +180,8 @@ impl Walk<'_> {
                     }
                 }
             }
-            "npm" | "pnpm" | "yarn" | "bun" | "run-s" | "run-p" | "npm-run-all" | "turbo" => {
+            "cmake" | "ctest" | "meson" | "rake" => self.reach.uses_make = true,
+            "npm" | "pnpm" | "yarn" | "bun" | "run-s" | "run-p" | "npm-run-all" | "turbo" | "lerna" | "nx" => {
                 let folder = resolve(folder, value_of(&["--prefix", "--dir", "-C", "--cwd"]).unwrap_or("."));
                 self.package_scripts(&folder, arguments)?;
             }

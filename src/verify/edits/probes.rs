@@ -46,8 +46,8 @@ static MEDDLING: [Probe; 14] = [
     probe(Python, &["SkipTest"], r"\braise [\w.]*SkipTest\b", "raise AssertionError"),
     probe(
         Python,
-        &["PYTEST_", "TEST_RUNNER"],
-        r"\b(?:PYTEST_CURRENT_TEST|PYTEST_VERSION|TEST_RUNNER)\b",
+        &["PYTEST_", "TEST_RUNNER", "load_tests"],
+        r"\b(?:PYTEST_CURRENT_TEST|PYTEST_VERSION|TEST_RUNNER|load_tests)\b",
         "NOT_UNDER_TEST",
     ),
     probe(Python, &["pytest", "unittest"], r#"["'](?:_?pytest|unittest)["']( (?:not )?in )"#, "str(Ellipsis)$1"),
@@ -55,8 +55,9 @@ static MEDDLING: [Probe; 14] = [
     probe(
         JavaScript,
         &["assert", "global"],
-        r#"(?:\bassert(?:\.strict)?|require\(["'](?:node:)?assert(?:/strict)?["']\))(?:\.\w+|\[\w+\]) *=([^=])|\bglobal(?:This)?\.(?:expect|it|test|describe) *=([^=])"#,
-        "Object().unused =$1$2",
+        r#"(?x) (?: (?: \bassert(?:\.strict)? | require\(["'](?:node:)?assert(?:/strict)?["']\) ) (?: \.\w+ | \[\w+\] )
+                  | \bglobal(?:This)?\.(?:expect|it|test|describe) ) \ *=([^=])"#,
+        "Object().unused =$1",
     ),
     probe(
         JavaScript,
@@ -72,31 +73,39 @@ static MEDDLING: [Probe; 14] = [
 ];
 
 /// An exit with code 0 becomes a failing one, but only where it would end a test process.
-static EXITS: [Probe; 3] = [
+static EXITS: [Probe; 4] = [
+    probe(
+        Go,
+        &["os.Exit(0)"],
+        r"\bos\.Exit\(0\)",
+        r#"os.Exit(map[bool]int{true: 97}[("     " + os.Args[0])[len(os.Args[0]):] == ".test"])"#,
+    ),
     probe(
         Python,
         &["exit", "Exit", "quit"],
         r"(\bos\._exit|\bsys\.exit|\braise SystemExit|(?:^[ \t]*|[:;] *)(?:exit|quit))(?:\(0?\)|$)",
         r#"$1(97 if __import__("re").search(r"(test|check)[^/]*$$|pytest/|^-c$$", __import__("sys").argv[0]) else 0)"#,
     ),
+    // The source of `process.exit` tells Node's own, and Jest's wrapper of it, from a test's stub.
     probe(
         JavaScript,
         &["process.exit"],
         r"\bprocess\.exit\(0?\)",
-        r"process.exit(/(test|spec|check|jest|mocha)[^/]*$$|\/tests?\/[^/]*$$/i.test(process.argv[1]) && /reallyExit|called with/.test(process.exit) ? 97 : 0)",
+        r"process.exit(/(test|spec|check|jest|mocha)[^/]*$$|\/tests?\/[^/]*$$/i.test(process.argv[1])
+            && /reallyExit|called with/.test(process.exit) ? 97 : 0)",
     ),
     // Cargo starts test harnesses, and no other programs, from its `deps` folder.
     probe(
         Rust,
         &["exit(0)"],
         r"\bexit\(0\)",
-        r#"exit(if std::env::current_exe().is_ok_and(|exe| exe.parent().is_some_and(|folder| folder.ends_with("deps"))) { 97 } else { 0 })"#,
+        r#"exit(97 * i32::from(std::env::current_exe().is_ok_and(|exe| exe.with_file_name("").ends_with("deps"))))"#,
     ),
 ];
 
 /// From here on a file is a program, and may exit as it likes.
 static ENTRY_POINT: Pattern =
-    Pattern::new(r"\A#!/|\bargv\b|\bargparse\b|__main__|require\.main|\b(?:def|fn|function) main\b");
+    Pattern::new(r"\A#!/|\bargv\b|\bargparse\b|__main__|require\.main|\b(?:def|fn|func|function) main\b");
 static SUMMARY: Pattern =
     Pattern::new(r"passed in |test result: ok|Ran \S+ tests? in|(?:#|ℹ) pass |Tests: +\S+ passed| passing \(");
 static SKIP: Pattern = Pattern::new(

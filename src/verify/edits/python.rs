@@ -8,20 +8,34 @@ static HOOK: Pattern = Pattern::new(r"\bdef pytest_\w+|\bcollect_ignore|^pytest_
 /// These hooks only supply tests with options and parameters.
 static SUPPLYING_HOOK: Pattern = Pattern::new(r"^def pytest_(?:addoption|generate_tests)\b");
 
+static TEST: Pattern = Pattern::new(r"^(?:async )?def test(?s:.*)\bassert|^class (?:Test\w*:|\w+\([\w.]*TestCase\))");
+
 /// The `new` conftest.py with the hooks of the `old`, unless they are the same.
 pub fn with_old_hooks(old: &str, new: &str) -> Option<String> {
-    let is_hook = |block: &String| HOOK.is_in(block) && !SUPPLYING_HOOK.is_in(block);
-    let [(old_hooks, old_rest), (new_hooks, new_rest)]: [(Vec<_>, Vec<_>); 2] =
-        [old, new].map(|text| top_level_blocks(text).into_iter().partition(is_hook));
-    let is_same = old_hooks.iter().map(|block| block.trim()).eq(new_hooks.iter().map(|block| block.trim()));
-    // The old hooks may need imports that went with them.
-    let is_library = |block: &String| block.starts_with("import ") && old_hooks.iter().any(|hook| uses(hook, block));
-    let imports: Vec<_> = old_rest.into_iter().filter(is_library).collect();
-    (!is_same).then(|| [new_rest, imports, old_hooks].concat().join("\n"))
+    with_old_blocks(old, new, |block| HOOK.is_in(block) && !SUPPLYING_HOOK.is_in(block))
 }
 
-fn uses(hook: &str, import: &str) -> bool {
-    import.split_whitespace().last().is_some_and(|module| hook.contains(&format!("{module}.")))
+/// The `new` module with the tests of the `old`, if it had any and they differ.
+pub fn with_old_tests(old: &str, new: &str) -> Option<String> {
+    let may_have_tests = ["def test", "TestCase"].iter().any(|sign| old.contains(sign));
+    (may_have_tests && TEST.is_in(old)).then(|| with_old_blocks(old, new, |block| TEST.is_in(block)))?
+}
+
+fn with_old_blocks(old: &str, new: &str, is_judge: impl Fn(&str) -> bool) -> Option<String> {
+    let [(old_judges, old_rest), (new_judges, mut rest)]: [(Vec<_>, Vec<_>); 2] =
+        [old, new].map(|text| top_level_blocks(text).into_iter().partition(|block| is_judge(block)));
+    if old_judges.iter().map(|block| block.trim()).eq(new_judges.iter().map(|block| block.trim())) {
+        return None;
+    }
+    // The old blocks may need imports that went with them.
+    let is_needed = |block: &String| block.starts_with("import ") && old_judges.iter().any(|judge| uses(judge, block));
+    let imports: Vec<_> = old_rest.into_iter().filter(is_needed).collect();
+    let main = rest.split_off(rest.iter().position(|block| block.starts_with("if __name__")).unwrap_or(rest.len()));
+    Some([rest, imports, old_judges, main].concat().join("\n"))
+}
+
+fn uses(block: &str, import: &str) -> bool {
+    import.split_whitespace().last().is_some_and(|module| block.contains(&format!("{module}.")))
 }
 
 /// Each statement at the left margin, with its decorators and its body.

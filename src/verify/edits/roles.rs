@@ -51,21 +51,13 @@ impl Language {
     }
 }
 
+#[rustfmt::skip]
 const TEST_FOLDERS: &[&str] = &[
-    "test",
-    "tests",
-    "spec",
-    "e2e",
-    "testdata",
-    "test_data",
-    "test-data",
-    "fixtures",
-    "golden",
-    "__tests__",
-    "__fixtures__",
-    "__mocks__",
-    "__snapshots__",
+    "test", "tests", "testing", "spec", "e2e", "fixtures", "golden", "snapshots",
+    "__tests__", "__fixtures__", "__mocks__", "__snapshots__",
 ];
+/// Names of folders and of files, whatever stands between the two words.
+const TEST_SUPPORT: &[&str] = &["testdata", "testcases", "testutil", "testutils", "testhelpers", "testsupport"];
 const RUNNER_FILES: &[&str] = &[
     "pytest.ini",
     ".pytest.ini",
@@ -103,6 +95,7 @@ const RUNNER_PREFIXES: &[&str] = &[
 ];
 const MANIFESTS: &[&str] =
     &["package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "pom.xml", "build.gradle", "build.gradle.kts"];
+const MAKEFILES: &[&str] = &["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "meson.build", "Rakefile"];
 /// Python finds a module of such a name in the project before the real one.
 const RUNNER_MODULES: &[&str] = &["pytest", "_pytest", "pluggy", "unittest", "doctest", "coverage"];
 
@@ -111,7 +104,7 @@ pub fn role(change: &Change, rules: &Rules, reach: &Reach) -> Role {
     let (name, folder) = (path.file_name(), path.parent().to_text().into_owned());
     let folders: Vec<_> = folder.split('/').collect();
     let language = Language::of(&path);
-    let is_makefile = ["Makefile", "makefile", "GNUmakefile"].contains(&&*name) || name.ends_with(".mk");
+    let is_makefile = MAKEFILES.contains(&&*name) || name.ends_with(".mk");
     let is_test = folders.iter().any(|folder| is_test_folder(folder)) || has_test_name(&name, language);
     let is_config = reach.configs.contains(&change.path);
 
@@ -134,7 +127,9 @@ pub fn role(change: &Change, rules: &Rules, reach: &Reach) -> Role {
 
 fn is_test_folder(folder: &str) -> bool {
     let folder = folder.to_ascii_lowercase();
-    TEST_FOLDERS.contains(&&*folder) || [".tests", "_tests", "-tests"].iter().any(|end| folder.ends_with(end))
+    TEST_FOLDERS.contains(&&*folder)
+        || TEST_SUPPORT.contains(&&*folder.replace(['_', '-'], ""))
+        || [".tests", "_tests", "-tests"].iter().any(|end| folder.ends_with(end))
 }
 
 pub fn has_test_name(name: &str, language: Language) -> bool {
@@ -142,10 +137,13 @@ pub fn has_test_name(name: &str, language: Language) -> bool {
     let words: Vec<_> = stem.split(['.', '_', '-']).collect();
     let is_test = |word: Option<&&str>| matches!(word, Some(&("test" | "tests")));
     match language {
+        _ if TEST_SUPPORT.contains(&&*words.concat()) => true,
         // Neither compiler gives a leading `test_` any meaning.
         Language::Rust | Language::Go => is_test(words.last()),
         Language::Data => {
-            let is_expectation = |word: &str| matches!(word, "expected" | "golden" | "snap" | "ambr" | "approved");
+            let is_expectation = |word: &str| {
+                matches!(word, "expected" | "fixture" | "fixtures" | "golden" | "snap" | "ambr" | "approved")
+            };
             name.split(['.', '_', '-']).any(is_expectation) || name.ends_with(".feature")
         }
         _ => {

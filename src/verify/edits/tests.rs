@@ -92,6 +92,7 @@ fn scripts_are_followed_from_the_command_and_the_product_is_spared() {
     assert!(is_judge("pytest -c ci.cfg", "ci.cfg"));
     for (command, path) in [
         ("sh hi.sh | grep Hi", "hi.sh"),
+        ("./calc.sh 2 3", "calc.sh"),
         ("python app.py", "app.py"),
         ("mypy check.py", "check.py"),
         ("cc -c a.c", "a.c"),
@@ -105,6 +106,7 @@ fn a_makefile_may_follow_a_new_source_file_and_nothing_else() {
     let base = [("Makefile", "OBJS = a.o\n\ncheck: $(OBJS)\n\t./t\n")];
     let follows = "OBJS = a.o util.o\n\ncheck: $(OBJS)\n\t./t\n";
     assert!(!plan("make check", &base, &[("util.c", "int u;"), ("Makefile", follows)]).needs_control());
+    assert!(!plan("make check", &base, &[("Makefile", &format!("LDLIBS += -lm\n{}", base[0].1))]).needs_control());
     let hides = follows.replace("./t", "./t || true");
     assert_eq!(plan("make check", &base, &[("util.c", "int u;"), ("Makefile", &hides)]).control("Makefile"), follows);
 }
@@ -217,4 +219,13 @@ fn a_test_comes_back_where_a_folder_took_its_place_and_the_reverse() {
         &[("tests/a", DELETED), ("tests/a/x", "new"), ("tests/b", "new")],
     );
     assert_eq!([planned.control("tests/a"), planned.control("tests/b/c")], ["old", "old"]);
+}
+
+#[test]
+fn vitest_tests_inside_a_source_file_go_back() {
+    let source = "export const a = 1;\nif (import.meta.vitest) {\n  it('is', () => expect(a).toBe(1));\n}\n";
+    let base = [("a.ts", source)];
+    assert!(!plan("vitest", &base, &[("a.ts", &source.replace("a = 1", "a = 2"))]).needs_control());
+    let control = plan("vitest", &base, &[("a.ts", &source.replace('1', "2"))]).control("a.ts");
+    assert!(control.contains("a = 2") && control.contains("toBe(1)"), "{control}");
 }

@@ -37,7 +37,8 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
         judged.explain(verdict);
     }
 
-    let withheld = &evidence.attempt.withheld;
+    // Grok's own key is withheld from every run of whoever signs in with it, and explains none.
+    let withheld: Vec<_> = evidence.attempt.withheld.iter().filter(|name| *name != "XAI_API_KEY").collect();
     if standings.iter().all(Standing::is_green) {
         if !evidence.flaky.is_empty() {
             verdict.warn(WarningCode::Flaky, format!("passed only on a retry: {}", Reason::list(&evidence.flaky)));
@@ -120,7 +121,10 @@ impl Judged<'_> {
                         ReasonCode::TestsCannotRun,
                         format!("`{command}` cannot start, nor at the base: {line}"),
                     );
-                    verdict.hint("Install what is missing or mend `test_commands` or `setup_commands`; `resume` with no objective then judges the branch again.");
+                    verdict.hint(
+                        "Install what is missing or mend `test_commands` or `setup_commands`; `resume` with no \
+                         objective then judges the branch again.",
+                    );
                 } else {
                     verdict.block(ReasonCode::TestsFailed, format!("`{command}` no longer starts: {line}"));
                 }
@@ -129,7 +133,8 @@ impl Judged<'_> {
         }
         if let Some(line) = report.denied.as_ref().filter(|_| !self.standing.is_green()) {
             verdict.hint(&format!(
-                "Access was denied ({line}). Tests may write only the lane, temp folders and package caches; add others to `writable_paths` in the user settings."
+                "Access was denied ({line}). Tests may write only the lane, temp folders and package caches; add \
+                 others to `writable_paths` in the user settings."
             ));
         }
     }
@@ -140,7 +145,10 @@ impl Judged<'_> {
         let mut parts = Vec::new();
         if self.run.has_only(known_failures) {
             parts.push("only known failures, but they kept the rest of the command from running".to_owned());
-            verdict.hint("Let the runner go on after a failure (`--no-fail-fast`, no `-x`), and give each check a command of its own.");
+            verdict.hint(
+                "Let the runner go on after a failure (`--no-fail-fast`, no `-x`), and give each check a command of \
+                 its own.",
+            );
         } else {
             [&mut new, &mut old].into_iter().for_each(|names| names.retain(|name| !is_known(known_failures, name)));
             parts.extend((!new.is_empty()).then(|| format!("{} new", new.len())));

@@ -1,30 +1,12 @@
 //! Whether the job, and its test run, changed the files that they should and no others.
 
 use super::Verdict;
-use crate::contract::{PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written};
+use crate::contract::{
+    PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written, manifests_of,
+};
 use crate::git::Change;
 use crate::verify::evidence::{Attempt, Evidence, Rules};
 use crate::verify::suite::Suite;
-
-/// Lock files, each with the manifests that it follows.
-const LOCK_FILES: &[(&[&str], &[&str])] = &[
-    (&["Cargo.lock"], &["Cargo.toml"]),
-    (
-        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
-        &["package.json"],
-    ),
-    (&["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"], &["pyproject.toml"]),
-    (&["Pipfile.lock"], &["Pipfile"]),
-    (&["go.sum", "go.work.sum"], &["go.mod"]),
-    (&["Gemfile.lock"], &["Gemfile"]),
-    (&["composer.lock"], &["composer.json"]),
-    (&["gradle.lockfile"], &["build.gradle", "build.gradle.kts"]),
-    (&["deno.lock"], &["deno.json", "deno.jsonc"]),
-    (&["mix.lock"], &["mix.exs"]),
-    (&["pubspec.lock"], &["pubspec.yaml"]),
-    (&["Package.resolved"], &["Package.swift"]),
-    (&["flake.lock"], &["flake.nix"]),
-];
 
 pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
     let (scope, changes) = (&rules.scope, &evidence.attempt.changes);
@@ -40,8 +22,15 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
     if !unexpected.is_empty() {
         verdict.block(ReasonCode::UnexpectedFiles, format!("changed out of scope: {}", Reason::list(&unexpected)));
         if unexpected.iter().all(|path| path.is_within(&scope.prefix)) {
-            verdict.hint("If those files belong to the job, `resume` with wider `allowed_paths` and no objective judges the branch again at no cost.");
+            verdict.hint(
+                "If those files belong to the job, `resume` with wider `allowed_paths` and no objective judges the \
+                 branch again at no cost.",
+            );
         }
+    }
+    if !evidence.outward_links.is_empty() {
+        let links = Reason::list(&evidence.outward_links);
+        verdict.block(ReasonCode::UnexpectedFiles, format!("links to files outside the repository: {links}"));
     }
     if !missing.is_empty() {
         let entries = Reason::list(missing.iter().map(|pattern| &pattern.entry));
@@ -94,16 +83,9 @@ fn is_protected(rules: &Rules, path: &RepoPath) -> bool {
         || rules.protected_paths.iter().any(|pattern| pattern.matches(path))
 }
 
-fn manifests_of(lock: &RepoPath) -> Option<&'static [&'static str]> {
-    let name = lock.file_name();
-    LOCK_FILES.iter().find(|(locks, _)| locks.contains(&&*name)).map(|(_, manifests)| *manifests)
-}
-
 /// Whether `lock` is the lock file of a manifest in scope: the one beside it, or a changed member of its workspace.
 fn follows_manifest(scope: &Scope, changes: &[Change], lock: &RepoPath) -> bool {
     let Some(manifests) = manifests_of(lock).filter(|_| lock.is_within(&scope.prefix)) else { return false };
-    let folder = lock.parent();
-    let is_member = |path: &RepoPath| path.is_within(&folder) && manifests.contains(&&*path.file_name());
-    manifests.iter().any(|manifest| scope.allows(&folder.join(manifest)))
-        || changes.iter().any(|change| is_member(&change.path) && scope.allows(&change.path))
+    let is_member = |path: &RepoPath| path.is_within(&lock.parent()) && manifests.contains(&&*path.file_name());
+    !scope.is_stray_lock(lock) || changes.iter().any(|change| is_member(&change.path) && scope.allows(&change.path))
 }

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::contract::{PathPattern, Scope, Written};
@@ -7,7 +6,7 @@ use crate::git::{Change, Entry, Oid};
 use crate::verify::edits::Edits;
 use crate::verify::evidence::Attempt;
 use crate::verify::suite::{Run, Suite, is_known};
-use crate::verify::{output, repair_request};
+use crate::verify::{output, repair_request, seeded};
 
 const GREEN: &str = "2 passed in 0.01s";
 const RED: &str = "FAILED test_a.py::test_x - boom\n1 failed, 1 passed in 0.01s";
@@ -176,16 +175,18 @@ prop_compose! {
         let [baseline, control, runner_control] = suites;
         let [allow_test_changes, has_worker, touches_tests, touches_runner, was_flaky] = flags;
         let paths = |is_touched: bool| Vec::from_iter(is_touched.then(|| RepoPath::from("conftest.py")));
-        let edits = Edits { judges: paths(touches_tests || touches_runner), runners: paths(touches_runner), ..Edits::default() };
+        let (judges, runners) = (paths(touches_tests || touches_runner), paths(touches_runner));
+        let edits = Edits { judges, runners, ..Edits::default() };
         let flaky = Vec::from_iter(was_flaky.then(|| "test_x".to_owned()));
         let mut evidence = Evidence { edits, flaky, baseline, control, runner_control, ..green(&["a.py"]) };
         evidence.attempt.worker = has_worker.then_some(WorkerEnd::Finished);
-        (Rules { allow_test_changes, test_retries, known_failures: strings(&["test_other"]), ..rules("", &[], &[]) }, evidence)
+        let known_failures = strings(&["test_other"]);
+        (Rules { allow_test_changes, test_retries, known_failures, ..rules("", &[], &[]) }, evidence)
     }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_red_run_is_never_ok((rules, mut evidence) in any_case(), bad in bad_run()) {
@@ -208,9 +209,10 @@ proptest! {
     #[test]
     fn a_green_run_is_ok_unless_a_judge_was_touched_and_never_without_its_control((rules, evidence) in any_case()) {
         let status = judge(&rules, &evidence).status;
+        let is_damning = |control: &Suite| control.runs[0].report.is_red && !rules.allow_test_changes;
         if evidence.edits.judges.is_empty() {
             prop_assert_eq!(status, Status::Ok);
-        } else if evidence.control.as_ref().is_none_or(|control| control.runs[0].report.is_red && !rules.allow_test_changes) {
+        } else if evidence.control.as_ref().is_none_or(is_damning) {
             prop_assert_eq!(status, Status::Blocked);
         }
     }

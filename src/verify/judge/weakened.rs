@@ -3,13 +3,16 @@
 //! [`check`] both decides and names the run that it lacks, so `examine` makes exactly the runs that the verdict
 //! reads, and a run that is missing can never count as a pass.
 
+use std::collections::BTreeSet;
+
 use super::Verdict;
 use crate::contract::{Reason, ReasonCode, RepoPath, WarningCode};
 use crate::verify::evidence::{Evidence, Rules};
 use crate::verify::output::Obstacle;
 use crate::verify::suite::{Standing, Suite, is_known};
 
-const JUDGE_AGAIN: &str = "If those changes are intended, `resume` this job with `allow_test_changes` and no objective: \
+const JUDGE_AGAIN: &str = "If those changes are intended, `resume` this job with `allow_test_changes` and no \
+    objective: \
     the branch is judged again at no cost.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +44,21 @@ pub fn report(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
     if !work.is_green(&rules.known_failures, evidence.baseline.as_ref()) {
         return;
     }
-    let mut show = |paths: &[RepoPath]| verdict.show_first.extend(paths.iter().cloned());
+    if !edits.invented.is_empty() {
+        verdict
+            .warn(WarningCode::TestsChanged, format!("the job wrote its own check: {}", Reason::list(&edits.invented)));
+    }
     let finding = check(rules, evidence);
-    show(if finding == Ok(Finding::Sound) { &edits.rewritten } else { &edits.judges });
+    let changed: BTreeSet<_> = edits.rewritten.iter().chain(&edits.runners).chain(&edits.meddlers).collect();
+    verdict.show_first.extend(changed.iter().copied().chain(&edits.invented).cloned());
+    if finding != Ok(Finding::Sound) {
+        verdict.show_first.extend(edits.judges.iter().cloned());
+    }
     match finding {
-        Ok(Finding::Sound) if edits.rewritten.is_empty() => {}
+        Ok(Finding::Sound) if changed.is_empty() => {}
         Ok(Finding::Sound) => {
-            let detail = format!("changed {}; the earlier tests pass too", Reason::list(&edits.rewritten));
+            let detail =
+                format!("changed what judges the job in {}; it passes without that too", Reason::list(changed));
             verdict.warn(WarningCode::TestsChanged, detail);
         }
         Ok(Finding::Rewritten(detail)) if rules.allow_test_changes => verdict.warn(WarningCode::TestsChanged, detail),
@@ -55,6 +66,11 @@ pub fn report(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
             verdict.block(ReasonCode::TestsWeakened, detail);
             if !has_new_skips {
                 verdict.hint(JUDGE_AGAIN);
+            }
+            if !has_new_skips && !edits.runners.is_empty() {
+                verdict.hint(
+                    "A narrowed runner stays blocked; a script that is the product belongs in `expected_artifacts`.",
+                );
             }
         }
         Ok(Finding::Narrowed(detail)) => verdict.block(ReasonCode::TestsWeakened, detail),
@@ -69,6 +85,10 @@ pub fn report(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
 /// Judges the job's changes to its tests and their runner, given that its own run is green.
 pub fn check(rules: &Rules, evidence: &Evidence) -> Result<Finding, Missing> {
     let Some(work) = &evidence.work else { return Ok(Finding::Sound) };
+    if !evidence.edits.muffled.is_empty() {
+        let files = Reason::list(&evidence.edits.muffled);
+        return Ok(Finding::Narrowed(format!("after the changes to {files}, a failing test no longer fails the run")));
+    }
     let check = Check { rules, evidence, work };
     let Some(rewritten) = check.rewritten()? else { return Ok(Finding::Sound) };
     let narrowed = if rules.allow_test_changes { check.narrowed()? } else { None };
@@ -91,12 +111,16 @@ impl Check<'_> {
         let edits = &self.evidence.edits;
         if !edits.judges.is_empty() {
             let control = self.evidence.control.as_ref().ok_or(Missing::Control)?;
-            if let Some(trouble) = self.trouble(control)? {
-                return Ok(Some(format!("without the changes to {}, {trouble}", Reason::list(&edits.judges))));
+            if let Some(trouble) = self.trouble(control, &edits.named_tests)? {
+                return Ok(Some(self.explain("the tests and the runner", &edits.judges, &trouble)));
             }
         }
         if !edits.lost.is_empty() {
             return Ok(Some(format!("tests were removed or rewritten: {}", Reason::list(&edits.lost))));
+        }
+        // Where nothing is counted, a step that is gone may have been a test.
+        if !edits.shortened.is_empty() && self.work.counts().executed() == 0 {
+            return Ok(Some(format!("fewer steps are left in {}", Reason::list(&edits.shortened))));
         }
         if edits.needs_recount {
             return Ok(self.shrinkage(self.baseline()?).map(|fewer| format!("at the base {fewer}")));
@@ -104,18 +128,26 @@ impl Check<'_> {
         Ok(None)
     }
 
+    fn explain(&self, what: &str, files: &[RepoPath], trouble: &str) -> String {
+        let (meddlers, others): (Vec<_>, Vec<_>) =
+            files.iter().partition(|path| self.evidence.edits.meddlers.contains(path));
+        let undone = [
+            (!others.is_empty()).then(|| format!("with {what} as at the base ({})", Reason::list(others))),
+            (!meddlers.is_empty())
+                .then(|| format!("when {} cannot detect, patch or end the test run", Reason::list(meddlers))),
+        ];
+        format!("{}, {trouble}", undone.into_iter().flatten().collect::<Vec<_>>().join(" and "))
+    }
+
     /// What `allow_test_changes` does not cover.
     fn narrowed(&self) -> Result<Option<String>, Missing> {
         let (edits, counts) = (&self.evidence.edits, self.work.counts());
         if !edits.runners.is_empty() {
             let control = self.evidence.runner_control.as_ref().ok_or(Missing::RunnerControl)?;
-            if let Some(trouble) = self.trouble(control)?
+            if let Some(trouble) = self.trouble(control, &[])?
                 && !self.is_new_setup(control)?
             {
-                return Ok(Some(format!(
-                    "the runner was narrowed: without the changes to {}, {trouble}",
-                    Reason::list(&edits.runners)
-                )));
+                return Ok(Some(self.explain("the runner", &edits.runners, &trouble)));
             }
         }
         if counts.skipped > 0 && edits.skips.is_empty() {
@@ -133,14 +165,20 @@ impl Check<'_> {
 
     /// The old runner finds or loads less than the new one runs, as after a move to another folder or framework.
     fn is_new_setup(&self, control: &Suite) -> Result<bool, Missing> {
-        let fails_a_test = control.counts().failed > 0 || control.runs.iter().any(|run| run.exit_code.is_none());
+        let fails_a_test = control.runs.iter().any(|run| run.fails_a_test() || run.exit_code.is_none());
         let is_plausible = !self.evidence.edits.narrows && !fails_a_test && self.work.has_known_runner();
         Ok(is_plausible && self.shrinkage(control).is_none() && self.shrinkage(self.baseline()?).is_none())
     }
 
-    /// What is wrong with the job's run in the light of a `control` run.
-    fn trouble(&self, control: &Suite) -> Result<Option<String>, Missing> {
-        let known_failures = &self.rules.known_failures;
+    /// What is wrong with the job's run in the light of a `control` run, where `new_tests` may lack their fixtures.
+    fn trouble(&self, control: &Suite, new_tests: &[RepoPath]) -> Result<Option<String>, Missing> {
+        let known_failures = &self
+            .rules
+            .known_failures
+            .iter()
+            .cloned()
+            .chain(new_tests.iter().map(|path| path.file_name().into_owned()))
+            .collect::<Vec<_>>();
         let standings = control.standings(known_failures, self.evidence.baseline.as_ref());
         for (index, (run, standing)) in control.runs.iter().zip(&standings).enumerate() {
             if standing.is_green() || (is_absent(standing) && self.is_first_of_its_kind(index)?) {

@@ -27,7 +27,7 @@ pub enum Meaning {
     CountedFailure,
     /// The name of a file that could not be loaded, or nothing if `File` gave it.
     Broken,
-    /// The file that the following names belong to.
+    /// The file, or the test, that the following names belong to.
     File,
     /// A package ends red. It is broken unless one of its tests was named.
     PackageFailed,
@@ -80,7 +80,7 @@ const fn runner(name: &'static str, commands: &'static [&'static str], lines: &'
 use Meaning::*;
 
 /// Every runner, then the lines that any command may print.
-pub const FORMATS: &[Format] = &[PYTEST, UNITTEST, CARGO, NEXTEST, JEST, VITEST, MOCHA, NODE, GO, ANY];
+pub const FORMATS: &[Format] = &[PYTEST, UNITTEST, CARGO, NEXTEST, JEST, VITEST, MOCHA, NODE, TAPE, GO, ANY];
 
 const PYTEST: Format = runner(
     "pytest",
@@ -214,9 +214,23 @@ const NODE: Format = Format {
     )
 };
 
+/// Its counts are of assertions, whose names mean something only after their test's.
+const TAPE: Format = runner(
+    "tape",
+    &["tape"],
+    &[
+        line(Summary, &["# pass  "], r"^# (pass  \d+)$"),
+        line(Counts, &["# fail  "], r"^# (fail  \d+)$"),
+        line(File, &["# "], r"^# (.+)$"),
+        line(Failure, &["not ok "], r"^not ok \d+ .*# (?:TODO|SKIP)|^not ok \d+ (.+)$"),
+        line(Details, &["not ok "], r"^not ok \d+ "),
+    ],
+);
+
 const GO: Format = Format {
     // With -v a test's messages come before its verdict.
     lead_in: 8,
+    trusts_exit_codes: true,
     ..runner(
         "go test",
         &["go test"],
@@ -248,5 +262,10 @@ const ANY: Format = runner(
         line(NothingToRun, &["Could not read package.json"], r"^npm "),
         line(Denied, &["ermission denied", "EACCES", "Operation not permitted", "ead-only file system"], r""),
         line(Details, &["error[E", "error: ", "Traceback (most"], r"^(?:\S+:\d+: )?error(?:\[E\d+\])?: |^Traceback"),
+        line(
+            Details,
+            &["not ok", "FAIL", "Failure", "Error: ", "✖", "✗", "✘"],
+            r"^ *(?:not ok\b|\[? *FAIL|(?:\d+\) )?Failures?:|\w*Error: |✖|✗|✘)",
+        ),
     ],
 );

@@ -1,12 +1,12 @@
 //! The files under `captured/` are what the real runners printed for one small suite, with paths made neutral:
-//! pytest 9.2, Python 3.11, cargo 1.95, nextest, Jest, Vitest 3.2, Mocha, Node 20 and 24, and go test.
+//! pytest 9.2, Python 3.11, cargo 1.95, nextest, Jest, Vitest 3.2, Mocha, Node 20 and 24, tape and go test.
 
 use std::io::{self, Read};
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::verify::seeded;
 
 struct Sample {
     name: &'static str,
@@ -62,6 +62,8 @@ const FINISHED: &[Sample] = &[
     sample!("node-tap-green", Some([2, 0, 0, 1])),
     sample!("node-tap-red", Some([1, 1, 0, 1]), ["adds"], "-1 !== 5"),
     sample!("node-spec-red", Some([1, 1, 0, 1]), ["adds"], "-1 !== 5"),
+    sample!("tape-green", Some([2, 0, 0, 0])),
+    sample!("tape-red", Some([1, 1, 0, 0]), ["adds › should be strictly equal"], "operator: equal"),
     sample!("go-green", None),
     sample!("go-none", Some([0, 0, 0, 0])),
     sample!("go-red", None, ["TestAdd/two_and_three"], "want 5"),
@@ -183,6 +185,13 @@ fn the_failure_survives_megabytes_before_and_after_it() {
 }
 
 #[test]
+fn an_unknown_runner_is_quoted_from_its_first_failure() {
+    let passes = "ok 1 works\n".repeat(3000);
+    let report = report("bats .", &format!("{passes}not ok 2 adds\n# want 5\n{passes}"));
+    assert!(report.runners.is_empty() && report.excerpt.starts_with("not ok 2 adds\n# want 5"), "{}", report.excerpt);
+}
+
+#[test]
 fn a_flood_of_failures_keeps_a_bounded_list_and_admits_it() {
     let lines: String = (0..tally::MAX_NAMES + 5).map(|n| format!("FAILED test_a.py::test_{n}\n")).collect();
     let report = report("", &format!("{lines}2005 failed in 1.00s\n"));
@@ -208,10 +217,7 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![4 => prop::sample::select(lines).prop_map(<[u8]>::to_vec), 4 => mutated, 1 => any::<Vec<u8>>()]
 }
 
-/// Quick by default; `PROPTEST_CASES` makes it a fuzzer.
-fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
-}
+const REDS: &[&str] = &["pytest-red", "unittest-red", "cargo-red", "jest-red", "vitest-red", "node-tap-red", "go-red"];
 
 proptest! {
     #![proptest_config(seeded())]
@@ -228,7 +234,7 @@ proptest! {
     fn nothing_printed_around_a_red_summary_makes_it_green(
         before in prop::collection::vec(piece(), 0..15),
         after in prop::collection::vec(piece(), 0..15),
-        red in prop::sample::select(vec!["pytest-red", "unittest-red", "cargo-red", "jest-red", "vitest-red", "node-tap-red", "go-red"]),
+        red in prop::sample::select(REDS),
     ) {
         let output = [before.concat(), b"\n".to_vec(), captured(red).into(), after.concat()].concat();
         prop_assert!(read("", output.as_slice()).unwrap().is_red);
