@@ -28,3 +28,4 @@ mod steer;
 mod worker_environment;
 mod worker_faults;
 mod worker_options;
+mod verdict;
