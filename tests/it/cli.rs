@@ -17,7 +17,6 @@ fn steady(world: &World, output: &Output) -> String {
 }
 
 /// Runs the binary on a pseudo-terminal, and gives all that it drew.
-#[cfg(unix)]
 fn on_terminal(project: &Project, arguments: &[&str]) -> crate::support::Run {
     let script = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
     let binary = env!("CARGO_BIN_EXE_grok-delegate");
@@ -181,7 +180,6 @@ fn a_detached_job_can_be_listed_watched_steered_and_cancelled() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_terminal_gets_help_live_views_and_colour_unless_it_asks_for_none() {
     let (world, gate) = (World::new(), Gate::new());
     let project = world.project(MAKE);

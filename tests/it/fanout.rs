@@ -68,7 +68,6 @@ fn a_bad_line_is_named_before_anything_is_spent() {
 }
 
 #[test]
-#[cfg(unix)]
 fn jobs_run_together_up_to_the_limit_and_ctrl_c_starts_no_more() {
     let (world, gate) = (World::new(), Gate::new());
     let project = world.project(MAKE);

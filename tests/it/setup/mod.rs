@@ -4,6 +4,7 @@ mod doctor;
 mod hosts;
 mod http;
 mod install;
+mod skill;
 mod update;
 
 use std::collections::BTreeMap;
