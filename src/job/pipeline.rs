@@ -24,6 +24,7 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
         let history = History::load(&run.store, &run.spec)?;
         let mut bench = Workbench::lease(run, &history)?;
         let conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
+        bench.clear_lane(receipt)?;
         let base = base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         bench.prepare(base, history.work, receipt)?;
         anyhow::Ok((bench, conversation))

@@ -79,6 +79,11 @@ impl<'a> Workbench<'a> {
         Conversation::start(self.run, &self.launcher, &self.lane.directory(), session)
     }
 
+    pub fn clear_lane(&mut self, receipt: &mut Receipt) -> Result<()> {
+        receipt.warnings.extend(self.lane.clear()?);
+        Ok(())
+    }
+
     /// Fills the lane with the base, or with the branch of the job that this one resumes.
     pub fn prepare(&mut self, base: Option<Base>, resumed: Option<Trail>, receipt: &mut Receipt) -> Result<()> {
         let (base, commit) = branch::starting_point(self.run, &self.repo, base, resumed)?;

@@ -89,7 +89,7 @@ struct WorkingTree<'a> {
 impl<'a> WorkingTree<'a> {
     fn new<'p>(checkout: &'a Checkout, paths: impl Iterator<Item = &'p RepoPath>) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        let index = Index { git: checkout.git(), file: folder.path().join("index") };
+        let index = Index::new(checkout.git(), folder.path().join("index"));
         let paths = paths.cloned().collect();
         Ok(Self { checkout, present: present_among(&checkout.top, &paths), paths, index, _folder: folder })
     }

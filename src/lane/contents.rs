@@ -41,11 +41,12 @@ impl Contents {
     /// Starts an empty lane in the empty folder `path`.
     pub fn create(checkout: &Checkout, path: &Path, git_dir: &Path, head: Oid) -> Result<Self> {
         let top = Worktree::create(checkout, path, git_dir)?;
-        top.register(head)?;
         let (submodules, inventory) = Default::default();
         let mut contents =
             Self { path: path.to_owned(), checkout: checkout.clone(), top, submodules, inventory, needs_setup: false };
+        // In this order, or a `git worktree prune` between the two would take the git directory for an orphan.
         contents.write_pointers()?;
+        contents.top.register(head)?;
         Ok(contents)
     }
 

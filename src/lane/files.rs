@@ -3,12 +3,19 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+pub use platform::{changed_at, identity, symlink};
 use walkdir::WalkDir;
 
 use crate::contract::RepoPath;
+
+/// Below this many items a thread costs more than it saves.
+const ITEMS_PER_THREAD: usize = 8;
+const MAX_THREADS: usize = 8;
 
 pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
@@ -35,8 +42,11 @@ pub fn folders_above(path: &RepoPath) -> Vec<RepoPath> {
 
 /// Removes a file, a link or a folder, even a read-only one. It need not exist.
 pub fn remove(path: &Path) -> Result<()> {
-    let attempt = || match if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    // On Windows a link to a folder is not a file, and `remove_dir_all` removes only the link.
+    let is_folder_like = metadata.is_dir() || cfg!(windows) && metadata.is_symlink() && fs::remove_file(path).is_err();
+    let attempt = || match if is_folder_like { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed,
     };
     let removed = attempt().or_else(|_| {
@@ -57,11 +67,14 @@ pub fn empty(folder: &Path, spared: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Whether there is no file anywhere under `folder`.
+/// Whether there is no file anywhere under `folder`, or it is no folder at all.
 pub fn is_empty(folder: &Path) -> bool {
     // A lane in use has this file, which saves a descent.
-    folder.join(".git").symlink_metadata().is_err()
-        && WalkDir::new(folder).into_iter().flatten().all(|entry| entry.file_type().is_dir())
+    let has_files = || {
+        folder.join(".git").is_file()
+            || WalkDir::new(folder).into_iter().flatten().any(|entry| !entry.file_type().is_dir())
+    };
+    !is_folder(folder) || !has_files()
 }
 
 /// Removes `folder` and then the folders above it, for as long as they are empty.
@@ -150,34 +163,80 @@ fn unlock_all(path: &Path) {
 /// Gives the owner back the right to read and change a file or folder.
 pub fn unlock(path: &Path) {
     let Some(metadata) = path.symlink_metadata().ok().filter(|metadata| !metadata.is_symlink()) else { return };
-    let unlocked = unlocked(&metadata);
+    let unlocked = platform::unlocked(&metadata);
     if unlocked != metadata.permissions() {
         // Whatever needed the right fails next, and says why.
         let _ = fs::set_permissions(path, unlocked);
     }
 }
 
+/// The results come in no particular order.
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if items.len() < 2 * ITEMS_PER_THREAD {
+        return items.iter().map(work).collect();
+    }
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let next = AtomicUsize::new(0);
+    let drain =
+        || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).map(&work).collect::<Vec<_>>();
+    thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads.min(items.len() / ITEMS_PER_THREAD)).map(|_| scope.spawn(drain)).collect();
+        let mut results = drain();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}
+
 #[cfg(unix)]
-fn unlocked(metadata: &Metadata) -> fs::Permissions {
-    use std::os::unix::fs::PermissionsExt;
-    fs::Permissions::from_mode(metadata.permissions().mode() | if metadata.is_dir() { 0o700 } else { 0o600 })
+mod platform {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::time::Duration;
+
+    use super::*;
+
+    pub fn identity(metadata: &Metadata) -> (u64, u32) {
+        (metadata.ino(), metadata.mode())
+    }
+
+    /// The inode's change time, which no program can set back.
+    pub fn changed_at(metadata: &Metadata) -> SystemTime {
+        let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
+        SystemTime::UNIX_EPOCH + seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs())
+    }
+
+    pub fn unlocked(metadata: &Metadata) -> fs::Permissions {
+        fs::Permissions::from_mode(metadata.mode() | if metadata.is_dir() { 0o700 } else { 0o600 })
+    }
+
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
 }
 
 #[cfg(windows)]
-#[allow(clippy::permissions_set_readonly_false)]
-fn unlocked(metadata: &Metadata) -> fs::Permissions {
-    let mut permissions = metadata.permissions();
-    permissions.set_readonly(false);
-    permissions
-}
+mod platform {
+    use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
 
-#[cfg(unix)]
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
+    use super::*;
 
-#[cfg(windows)]
-pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+    pub fn identity(metadata: &Metadata) -> (u64, u32) {
+        (metadata.creation_time(), 0)
+    }
+
+    pub fn changed_at(metadata: &Metadata) -> SystemTime {
+        metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    #[allow(clippy::permissions_set_readonly_false)]
+    pub fn unlocked(metadata: &Metadata) -> fs::Permissions {
+        let mut permissions = metadata.permissions();
+        permissions.set_readonly(false);
+        permissions
+    }
+
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        if target.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+    }
 }

@@ -10,7 +10,8 @@ use walkdir::WalkDir;
 use super::contents::{Contents, Tracked};
 use super::files;
 use super::survey::Found::{
-    Bytecode, Created, Deleted, Edited, Folder, Foreign, Ignored, Intact, Pointer, Repository, Scratch, SetupOutput,
+    Bytecode, Created, Deleted, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Pointer, Repository, Scratch,
+    SetupOutput,
 };
 use super::survey::{Context, Survey};
 use crate::contract::{RepoPath, Written};
@@ -39,7 +40,7 @@ impl Contents {
             survey.paths(&[Deleted]).partition(|path| self.concerns_submodule(path));
 
         let mut outside = Outside {
-            ignored: survey.paths(&[Ignored, SetupOutput]).filter(|path| self.holds(path)).cloned().collect(),
+            ignored: survey.paths(&[Ignored, SetupOutput]).cloned().collect(),
             repositories: survey.paths(&[Repository]).cloned().collect(),
             submodule_edits: Vec::new(),
             foreign: survey.paths(&[Foreign]).cloned().collect(),
@@ -97,12 +98,11 @@ impl Contents {
         Ok(())
     }
 
-    fn holds(&self, path: &RepoPath) -> bool {
-        files::exists(&self.path, path)
-    }
-
     fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
-        paths.into_iter().filter(|path| self.holds(path)).try_for_each(|path| files::remove(&path.under(&self.path)))
+        paths
+            .into_iter()
+            .filter(|path| files::exists(&self.path, path))
+            .try_for_each(|path| files::remove(&path.under(&self.path)))
     }
 
     /// Writes tracked files afresh, and returns those that this changed.
@@ -169,17 +169,21 @@ impl Contents {
 
     /// Clears up after the files themselves are right, and brings the inventory up to date.
     fn settle(&mut self, survey: &Survey) -> Result<()> {
-        let spoiled = self.outermost_untracked(survey.paths(&[SetupOutput]))?;
+        let spoiled = self.outermost_untracked(survey.paths(&[SetupOutput, LostOutput]))?;
         self.remove(&spoiled)?;
         self.needs_setup |= !spoiled.is_empty();
         self.drop_bytecode(survey.paths(&[Edited, Deleted, Created, Ignored]))?;
 
         // Git records no empty folder, so the tests must not see one.
-        let emptied = survey.paths(&[Deleted]).map(RepoPath::parent).chain(survey.paths(&[Folder]).cloned());
-        let emptied: BTreeSet<_> = emptied.filter(|folder| !self.is_submodule(folder)).collect();
-        emptied.iter().rev().for_each(|folder| files::prune(&self.path, folder));
+        let emptied = survey.paths(&[Deleted]).flat_map(files::folders_above).chain(survey.paths(&[Folder]).cloned());
+        for folder in BTreeSet::from_iter(emptied).iter().rev() {
+            if !self.is_submodule(folder) && files::exists(&self.path, folder) {
+                // It fails if the folder holds anything.
+                let _ = std::fs::remove_dir(folder.under(&self.path));
+            }
+        }
         self.write_pointers()?;
-        let noted = [Edited, Deleted, Created, Ignored, Bytecode, SetupOutput, Folder, Intact];
+        let noted = [Edited, Deleted, Created, Ignored, Bytecode, SetupOutput, LostOutput, Folder, Intact];
         self.note(survey.paths(&noted).chain(&spoiled));
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::contract::RepoPath;
-use crate::git::{Git, GitCommand};
+use crate::git::{Git, GitCommand, Oid};
 
 /// Settings of the user's that would hide an edit, refuse one, or write beside the index.
 const CONFIG: &[&str] = &[
@@ -25,12 +25,22 @@ const CONFIG: &[&str] = &[
 pub struct Index {
     pub git: Git,
     pub file: PathBuf,
+    /// The tree whose `.gitattributes` count, in the place of the working tree's.
+    pub attributes: Option<Oid>,
 }
 
 impl Index {
+    pub fn new(git: Git, file: PathBuf) -> Self {
+        Self { git, file, attributes: None }
+    }
+
     pub fn command(&self, arguments: &[&str]) -> GitCommand {
         let config = CONFIG.iter().flat_map(|setting| ["-c", setting]);
-        self.git.command(config.chain(arguments.iter().copied())).index(&self.file)
+        let command = self.git.command(config.chain(arguments.iter().copied())).index(&self.file);
+        match self.attributes {
+            Some(tree) => command.env("GIT_ATTR_SOURCE", tree.to_string()),
+            None => command,
+        }
     }
 
     /// Records the working tree's version of `present`, through git's filters, and drops `absent`.

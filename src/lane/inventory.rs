@@ -7,10 +7,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::files;
@@ -91,22 +90,10 @@ impl Inventory {
     pub fn differences(&self, top: &Path) -> Result<Differences> {
         let (root, no_items) = (RepoPath::default(), Folder::new());
         let unlisted_root = (!self.folders.contains_key(&root)).then_some((&root, &no_items));
-        let queue = Mutex::new(self.folders.iter().chain(unlisted_root));
-        let work = || {
-            let next = || queue.lock().ok()?.next();
-            std::iter::from_fn(next).map(|(path, items)| (path, compare(top, path, items))).collect::<Vec<_>>()
-        };
+        let folders: Vec<_> = self.folders.iter().chain(unlisted_root).collect();
         // The time goes to the system's `stat`, which scales with the cores.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let helpers = (cores.min(8) - 1).min(self.folders.len() / 16);
-        let mut compared = std::thread::scope(|scope| {
-            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
-            let mut compared = BTreeMap::from_iter(work());
-            for helper in helpers {
-                compared.extend(helper.join().map_err(|_| anyhow!("a scan of the lane stopped"))?);
-            }
-            anyhow::Ok(compared)
-        })?;
+        let compared = files::in_parallel(&folders, |&(path, items)| (path, compare(top, path, items)));
+        let mut compared = BTreeMap::from_iter(compared);
 
         // A folder that is gone may have been read through a link that took its place, so its result is not used.
         let mut differences = Differences::new();
@@ -189,24 +176,14 @@ impl Item {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Stamp {
     size: u64,
-    identity: u64,
-    /// On Unix the inode's change time, which no program can set back.
+    identity: (u64, u32),
+    /// Since 1970.
     changed: Duration,
 }
 
 impl Stamp {
-    #[cfg(unix)]
     fn of(metadata: &Metadata) -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
-        let changed = seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
-        Self { size: metadata.len(), identity: metadata.ino(), changed }
-    }
-
-    #[cfg(windows)]
-    fn of(metadata: &Metadata) -> Self {
-        use std::os::windows::fs::MetadataExt;
-        let changed = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Self { size: metadata.len(), identity: metadata.creation_time(), changed: changed.unwrap_or_default() }
+        let changed = files::changed_at(metadata).duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self { size: metadata.len(), identity: files::identity(metadata), changed }
     }
 }

@@ -24,7 +24,7 @@ pub struct Lane {
     slot: Slot,
     record: Record,
     site: Site,
-    /// `None` before `prepare`, and after a step has failed halfway.
+    /// `None` before `clear`, and after a step has failed halfway.
     contents: Option<Contents>,
     /// Tests may have run since the lane was last put back.
     is_under_test: bool,
@@ -129,14 +129,21 @@ impl Lane {
         provision::fingerprint(&self.site)
     }
 
-    /// Saves what a person left, shows the start, and provisions the lane.
-    pub fn prepare(&mut self, start: Start, setup: &Setup) -> Result<Prepared> {
-        let (old, mut warnings) = leftovers::save(&self.slot, &self.record, &self.provided())?;
-        self.record.shows = Some((self.record.job.clone(), start.commit.to_string()));
-        self.record.stage = Stage::Busy;
-        self.slot.write(&self.record)?;
+    /// Saves what a person left in the lane, and says where. It needs no base, so it can overlap the snapshot.
+    pub fn clear(&mut self) -> Result<Vec<Warning>> {
+        let (contents, warnings) = leftovers::save(&self.slot, &self.record, &self.provided())?;
+        self.contents = contents;
+        self.enter(Stage::Busy)?;
+        Ok(warnings)
+    }
 
-        let usable = old.filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
+    /// Shows the start in a lane that has been cleared, and provisions it.
+    pub fn prepare(&mut self, start: Start, setup: &Setup) -> Result<Prepared> {
+        ensure!(self.record.stage == Stage::Busy, "the lane has not been cleared");
+        self.record.shows = Some((self.record.job.clone(), start.commit.to_string()));
+        let mut warnings = Vec::new();
+
+        let usable = self.contents.take().filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
         let warm = usable.and_then(|old| {
             reset(old, &start).inspect_err(|error| tracing::warn!("rebuilding the lane: {error:#}")).ok()
         });
@@ -265,12 +272,7 @@ impl Lane {
 
     /// Leaves the job's commit on show and frees the lane.
     pub fn release(mut self) -> Result<()> {
-        // A lane that cannot be put in order is rebuilt by its next job.
-        if self.contents.is_some()
-            && let Err(error) = self.save_as(Stage::Idle)
-        {
-            tracing::warn!("cannot tidy the lane {}: {error:#}", self.path().display());
-        }
+        self.tidy();
         self.record.is_released = true;
         self.record.used_at = SystemTime::now();
         self.slot.write(&self.record)
@@ -278,12 +280,22 @@ impl Lane {
 
     /// Saves what a person left, then deletes the lane and all trace of it in the repository.
     pub(super) fn demolish(mut self) -> Result<Vec<Warning>> {
-        let (_, saved) = leftovers::save(&self.slot, &self.record, &self.provided())?;
-        self.enter(Stage::Busy)?;
+        let saved = self.clear()?;
+        self.contents = None;
         files::remove(&self.record.git_dir())?;
         files::remove(self.path().parent().unwrap_or(self.path()))?;
         files::remove(&self.slot.0)?;
         Ok(saved)
+    }
+
+    /// A lane that cannot be put in order is rebuilt by its next job.
+    fn tidy(&mut self) {
+        if self.contents.is_some()
+            && let Err(error) = self.save_as(Stage::Idle)
+        {
+            tracing::warn!("cannot tidy the lane {}: {error:#}", self.path().display());
+        }
+        self.contents = None;
     }
 
     fn save_as(&mut self, stage: Stage) -> Result<()> {
@@ -310,6 +322,15 @@ impl Lane {
         let result = step(&mut contents, &self.provided())?;
         self.contents = Some(contents);
         Ok(result)
+    }
+}
+
+/// A job that is cancelled or fails leaves its lane warm. The worker's uncommitted work stays for recovery.
+impl Drop for Lane {
+    fn drop(&mut self) {
+        if self.record.stage == Stage::Busy && !std::thread::panicking() {
+            self.tidy();
+        }
     }
 }
 

@@ -4,8 +4,8 @@
 //! to job, and nothing else. A job takes one from the [`Pool`] and drives it through [`Lane`]:
 //!
 //! ```text
-//! lease -> prepare -> hand_to_worker -> commit -> show -> before_tests -> restore -> release
-//!                           ^------------------- repair round ---------------'
+//! lease -> clear -> prepare -> hand_to_worker -> commit -> show -> before_tests -> restore -> release
+//!                                    ^------------------- repair round ---------------'
 //! ```
 //!
 //! Each step starts from what differs from the lane's `inventory`, sorts that in a `survey`, and gives git only those

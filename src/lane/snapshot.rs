@@ -75,7 +75,9 @@ pub fn snapshot(checkout: &Checkout, scratch: &Path) -> Result<Base> {
     let repo = checkout.repo()?;
     let head = repo.head()?;
     let (rows, hidden) = list_changes(checkout)?;
-    let plan = Plan::new(checkout, &rows, &hidden);
+    let plan = Plan::new(checkout, &rows, &hidden, |path| {
+        head.is_some_and(|head| matches!(repo.entry(head, path), Ok(Some(_))))
+    });
     let mut warnings = plan.warnings();
     let opt_in = checkout.prefix.join(PROJECT_FILE);
 
@@ -127,10 +129,25 @@ struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(checkout: &Checkout, rows: &'a [StatusRow], hidden: &'a HiddenFiles) -> Self {
+    fn new(
+        checkout: &Checkout,
+        rows: &'a [StatusRow],
+        hidden: &'a HiddenFiles,
+        is_tracked: impl Fn(&RepoPath) -> bool,
+    ) -> Self {
         let top = &checkout.top;
         let exists = |path| files::exists(top, path);
         let (mut plan, mut known_folders) = (Self::default(), HashMap::new());
+        let is_cache = |folder: &RepoPath| byproduct::of_folder(&folder.under(top)).is_some() && !is_tracked(folder);
+        // It matters in a project that does not ignore its caches.
+        let mut is_byproduct = |path: &RepoPath| {
+            let file = path.under(top);
+            files::folders_above(path)
+                .into_iter()
+                .any(|folder| *known_folders.entry(folder).or_insert_with_key(is_cache))
+                || byproduct::is_bytecode(&file)
+                || byproduct::of_file(&file).is_some()
+        };
         for StatusRow { path, state, has_inner_changes } in rows {
             if *has_inner_changes {
                 plan.left_out.push(format!("{path} (uncommitted changes in a submodule)"));
@@ -140,7 +157,7 @@ impl<'a> Plan<'a> {
                 State::Edited => plan.present.push(path),
                 State::Conflicted if exists(path) => plan.present.push(path),
                 State::Conflicted | State::Deleted => plan.absent.push(path),
-                State::Untracked | State::Nested if is_byproduct(top, path, &mut known_folders) => {}
+                State::Untracked | State::Nested if is_byproduct(path) => {}
                 State::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
                 State::Untracked => match objection(&path.under(top)) {
                     Some(why) => plan.left_out.push(format!("{path} ({why})")),
@@ -167,7 +184,7 @@ impl<'a> Plan<'a> {
 
     fn write_tree(&self, checkout: &Checkout, scratch: &Path) -> Result<String> {
         let folder = tempfile::tempdir_in(scratch)?;
-        let index = Index { git: checkout.git(), file: folder.path().join("index") };
+        let index = Index::new(checkout.git(), folder.path().join("index"));
         match files::copy_index(&checkout.git_dir.join("index"), &index.file) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             copied => copied?,
@@ -177,17 +194,6 @@ impl<'a> Plan<'a> {
         index.stage(&self.present, &self.absent)?;
         index.write_tree()
     }
-}
-
-/// Whether tools made this untracked file. It matters in a project that does not ignore its caches.
-fn is_byproduct(top: &Path, path: &RepoPath, known_folders: &mut HashMap<RepoPath, bool>) -> bool {
-    let file = path.under(top);
-    let is_in_one = |folder: RepoPath| {
-        *known_folders.entry(folder).or_insert_with_key(|folder| byproduct::of_folder(&folder.under(top)).is_some())
-    };
-    files::folders_above(path).into_iter().any(is_in_one)
-        || byproduct::is_bytecode(&file)
-        || byproduct::of_file(&file).is_some()
 }
 
 /// Why an untracked file must not get onto a branch.

@@ -27,8 +27,10 @@ pub enum Found {
     /// See [`Byproduct::Scratch`]; also sockets and pipes.
     Scratch,
     Bytecode,
-    /// A file that the set-up commands made, and that has been altered or deleted since.
+    /// A file that the set-up commands made, and that has been written to since.
     SetupOutput,
+    /// A file or folder that the set-up commands made, and that is gone.
+    LostOutput,
     /// A folder that came or went.
     Folder,
     /// The `.git` of the lane or of a submodule.
@@ -118,14 +120,15 @@ impl Sorter<'_> {
             Difference::Unsure if !is_tracked || self.tracked.is_identical(self.contents, &path)? => Found::Intact,
             _ if path.name() == b".git" && self.contents.worktree(&path.parent()).is_some() => Found::Pointer,
             Difference::Added => return self.sort_new(path, None),
-            Difference::RemovedFolder => Found::Folder,
+            Difference::RemovedFolder if is_tracked || path.name() == b"__pycache__" => Found::Folder,
             Difference::RemovedFile if is_tracked => Found::Deleted,
             _ if is_tracked => return self.sort_new(path, None),
             _ if self.context.provided.contains(&path) => Found::Intact,
             Difference::RemovedFile if byproduct::is_bytecode(&path.to_path()) => Found::Intact,
             _ if byproduct::is_bytecode(&path.to_path()) => Found::Bytecode,
             Difference::Changed if self.context.aimed_at(&path).next().is_some() => Found::Created,
-            _ => Found::SetupOutput,
+            Difference::Changed => Found::SetupOutput,
+            _ => Found::LostOutput,
         };
         self.found.push((path, found));
         Ok(())

@@ -78,7 +78,7 @@ impl Worktree {
     }
 
     fn index(&self) -> Index {
-        Index { git: self.git(), file: self.git_dir.join(OWN_INDEX) }
+        Index::new(self.git(), self.git_dir.join(OWN_INDEX))
     }
 
     /// Writes the git directory, with `HEAD` at `head`. A `git gc` never finds it half made.
@@ -187,7 +187,9 @@ impl Worktree {
     /// Takes these changes of the working tree into what is shown, which becomes a tree.
     pub fn stage(&mut self, present: &[&RepoPath], absent: &[&RepoPath]) -> Result<()> {
         let index = self.index();
-        index.stage(present, absent)?;
+        // A new `.gitattributes` may ask for the impossible, and the work must still reach the branch.
+        let as_before = Index { attributes: Some(self.shown), ..self.index() };
+        index.stage(present, absent).or_else(|_| as_before.stage(present, absent))?;
         self.shown = self.repo()?.oid(&index.write_tree()?)?;
         Ok(())
     }

@@ -1,45 +1,20 @@
 //! File operations that provisioning shares. It reads many files that may be absent or broken, and takes those as empty.
 
-use std::fs::{self, DirEntry, File, Metadata};
+use std::fs::{self, DirEntry, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::SystemTime;
 
-pub use platform::{changed_at, identity, link, make_executable};
+pub use platform::{link, make_executable};
 
-pub use crate::lane::files::{remove, replace};
-
-/// Below this many items a thread costs more than it saves.
-const ITEMS_PER_THREAD: usize = 32;
-const MAX_THREADS: usize = 8;
+pub use crate::lane::files::{changed_at, identity, in_parallel, remove, replace};
 
 /// For noticing changes only. Should the algorithm change with a new build, the lane is provisioned once more.
 pub fn digest(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
-}
-
-/// The results come in no particular order.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    if items.len() < 2 * ITEMS_PER_THREAD {
-        return items.iter().map(work).collect();
-    }
-    let threads = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let next = AtomicUsize::new(0);
-    let drain =
-        || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).map(&work).collect::<Vec<_>>();
-    thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(items.len() / ITEMS_PER_THREAD)).map(|_| scope.spawn(drain)).collect();
-        let mut results = drain();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    })
 }
 
 pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
@@ -103,19 +78,9 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
 
 #[cfg(unix)]
 mod platform {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    use std::time::Duration;
+    use std::os::unix::fs::PermissionsExt;
 
     use super::*;
-
-    pub fn identity(metadata: &Metadata) -> (u64, u32) {
-        (metadata.ino(), metadata.mode())
-    }
-
-    pub fn changed_at(metadata: &Metadata) -> SystemTime {
-        let seconds = Duration::from_secs(metadata.ctime().unsigned_abs());
-        SystemTime::UNIX_EPOCH + seconds + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs())
-    }
 
     pub fn link(target: &Path, at: &Path) -> io::Result<()> {
         std::os::unix::fs::symlink(target, at)
@@ -132,17 +97,9 @@ mod platform {
 
 #[cfg(windows)]
 mod platform {
-    use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+    use std::os::windows::fs::OpenOptionsExt;
 
     use super::*;
-
-    pub fn identity(metadata: &Metadata) -> (u64, u32) {
-        (metadata.creation_time(), 0)
-    }
-
-    pub fn changed_at(metadata: &Metadata) -> SystemTime {
-        metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
-    }
 
     /// A symbolic link needs a privilege that most users lack; a junction does not, and may dangle.
     pub fn link(target: &Path, at: &Path) -> io::Result<()> {

@@ -149,9 +149,10 @@ fn tests_that_write_a_tracked_or_requested_file_are_caught() {
 fn set_up_output_stays_uncommitted_and_is_made_again_once_spoiled() {
     let bench = Bench::new(&[("tracked", "old")]);
     let runs = bench.world.write("tmp/count/runs", "");
-    let setup = format!("mkdir generated; echo made | tee generated/{{a,b}} tracked; echo run >> {}", runs.display());
+    let setup =
+        format!("mkdir -p empty generated; echo made | tee generated/{{a,b}} tracked; echo run >> {}", runs.display());
     bench.configure(json!({"preset": "standard", "setup_commands": [format!("rm -rf generated; {setup}")]}));
-    let check = "grep -qx made generated/a; grep -qx made generated/b; grep -qx old tracked";
+    let check = "mkdir empty/own; grep -qx made generated/a; grep -qx made generated/b; grep -qx old tracked";
     for _ in 0..2 {
         assert_eq!(bench.checked_job("", check)["changed_files"], json!(["calc.sh"]));
     }
@@ -160,4 +161,6 @@ fn set_up_output_stays_uncommitted_and_is_made_again_once_spoiled() {
     let receipt = bench.checked_job("echo forged > generated/a", check);
     assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
     assert_eq!(read(bench.kept(&receipt).join("generated/a")), "forged\n");
+    let receipt = bench.checked_job("rmdir empty; rm generated/b", check);
+    assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
 }

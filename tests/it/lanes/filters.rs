@@ -27,6 +27,13 @@ fn the_tests_see_what_a_filter_let_into_the_commit() {
 }
 
 #[test]
+fn attributes_that_git_cannot_obey_do_not_cost_the_work() {
+    let bench = Bench::new(&[]);
+    let receipt = bench.ok_job("echo '*.txt working-tree-encoding=UTF-16' > .gitattributes; echo plain > a.txt");
+    assert_eq!(bench.read_on_branch(&receipt, "a.txt"), "plain\n");
+}
+
+#[test]
 fn a_filter_that_fails_stops_the_job_before_the_worker_with_gits_words() {
     let bench = Bench::new(&[("secret", "text"), (".gitattributes", "secret filter=vault\n")]);
     bench.shell(

@@ -51,6 +51,7 @@ fn a_damaged_lane_is_mended_or_rebuilt() {
         r#"cd "$(git rev-parse --git-dir)"; echo junk | tee HEAD index; touch index.lock bridge-index.lock MERGE_HEAD"#,
         "echo junk > \"$(git rev-parse --git-dir)/commondir\"",
         "chmod -R a-w .",
+        r#"cd ..; rm -rf project; ln -s ~ project"#,
         "rm -rf ../../../*",
     ];
     let mut receipt = bench.ok_job("");
@@ -84,6 +85,17 @@ fn a_lane_deleted_during_a_job_fails_that_job_and_no_other() {
     assert_mentions(&details(&receipt, "INTERRUPTED"), &["was deleted"]);
     assert_eq!(receipt["branch"], Value::Null);
     assert_eq!(bench.lane(&bench.ok_job("")).path(), lane.path());
+}
+
+#[test]
+fn a_job_cancelled_during_its_tests_leaves_the_lane_warm_and_clean() {
+    let bench = Bench::new(&[]);
+    let lane = bench.lane(&bench.checked_job("", "mkdir .mypy_cache; touch .mypy_cache/CACHEDIR.TAG"));
+    let task = bench.task([shell(FIX)], json!({"test_commands": ["touch litter; sleep 600"]}));
+    let job = bench.json(&["run", "--detach", "--task", &task.to_string()]);
+    wait_until("the tests run", || lane.path().join("litter").exists());
+    expect(bench.json(&["cancel", id(&job)]), "cancelled");
+    assert_eq!(bench.checked_job("", "test -d .mypy_cache -a ! -e litter")["warnings"], Value::Null);
 }
 
 #[test]
