@@ -25,7 +25,7 @@ mod scripted_model;
 mod setup;
 mod soak;
 mod steer;
+mod verdict;
 mod worker_environment;
 mod worker_faults;
 mod worker_options;
-mod verdict;

@@ -71,6 +71,18 @@ fn a_filter_that_fails_halfway_changes_nothing() {
 }
 
 #[test]
+fn a_move_that_fails_halfway_is_undone() {
+    let bench = Bench::new(&[(".gitattributes", "last filter=racer\n"), ("to-folder", "mine"), ("gone", "mine")]);
+    let receipt = bench.ok_job("rm gone to-folder; mkdir -p new/deep to-folder z; touch new/deep/a to-folder/a z/last");
+    // The file appears after the checks, as if the user had saved it just then.
+    bench.git(&["config", "filter.racer.smudge", "touch z; cat"]);
+    let before = (bench.state(), bench.shell("ls -A"));
+    assert_mentions(&bench.bridge(&["apply", id(&receipt)]).output().exits(1).stderr, &["nothing was applied"]);
+    bench.shell("rm z");
+    assert_eq!((bench.state(), bench.shell("ls -A")), before);
+}
+
+#[test]
 fn a_resumed_job_applies_on_top_of_the_one_before_it() {
     let bench = Bench::new(&[("list", LINES)]);
     let first = bench.ok_job("echo first > list; touch temporary");
