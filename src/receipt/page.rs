@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::printable::UNPRINTED;
 use super::redact::{find_secrets, without};
 use super::{ENVELOPE_BYTES, cleaned_text, wire_bytes};
 use crate::contract::Part;
@@ -38,6 +39,10 @@ pub fn page(source: impl Read + Seek, part: Part, offset: u64, budget: usize) ->
 pub(super) struct Window {
     part: Part,
     bytes: Vec<u8>,
+    /// The stretches of `bytes` that are never shown.
+    unprinted: Vec<Range<usize>>,
+    /// The rest, and the secrets in it: a colour can stand in the middle of a token.
+    shown: Vec<u8>,
     secrets: Vec<Range<usize>>,
     /// Where the page starts, in `bytes` and in the source.
     start: usize,
@@ -54,7 +59,14 @@ impl Window {
         let mut bytes = Vec::new();
         source.take(end - from).read_to_end(&mut bytes)?;
         let start = bytes.len().min((offset - from) as usize);
-        Ok(Self { part, secrets: find_secrets(&bytes), bytes, start, offset, total_bytes })
+        // Control characters in a diff are part of the change.
+        let (unprinted, shown) = if part == Part::Diff {
+            (Vec::new(), bytes.clone())
+        } else {
+            let unprinted = UNPRINTED.find_iter(&bytes).map(|found| found.range()).collect();
+            (unprinted, UNPRINTED.replace_all(&bytes, b"").into_owned())
+        };
+        Ok(Self { part, secrets: find_secrets(&shown), bytes, unprinted, shown, start, offset, total_bytes })
     }
 
     /// As much as takes `room` bytes on the wire.
@@ -73,14 +85,19 @@ impl Window {
     /// Up to `length` bytes of the source.
     pub fn take(&self, length: usize) -> Page {
         let end = self.start + edge(&self.bytes[self.start..], length.max(LEAST));
-        let text = without(&self.bytes, self.start..end, &self.secrets);
+        let text = without(&self.shown, self.shown_before(self.start)..self.shown_before(end), &self.secrets);
         let next = self.offset + (end - self.start) as u64;
         Page {
-            // Control characters in a diff are part of the change.
             text: if self.part == Part::Diff { text } else { cleaned_text(&text) },
             next_offset: (next < self.total_bytes).then_some(next),
             total_bytes: self.total_bytes,
         }
+    }
+
+    /// How many of the bytes before `place` are shown.
+    fn shown_before(&self, place: usize) -> usize {
+        let earlier = self.unprinted.iter().take_while(|stretch| stretch.start < place);
+        place - earlier.map(|stretch| stretch.end.min(place) - stretch.start).sum::<usize>()
     }
 }
 

@@ -7,18 +7,23 @@ use regex::bytes::Regex;
 
 use super::redact::pattern;
 
+/// Control sequences, then the other characters that are unsafe, bar the carriage return.
 /// A sequence never reaches past its line, so one that is left open cannot hide the lines after it.
-static SEQUENCE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"));
+pub(super) static UNPRINTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) \x1b (?: \[[0-?]*[\x20-/]*[@-~] | [\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\) | [\x20-/]*[0-~] )
+        | (?u:[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069])",
+    )
+});
 
 /// Output of a test or the worker, without its colours and other control sequences.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
-    let plain = SEQUENCE.replace_all(text.as_bytes(), b"");
+    let plain = UNPRINTED.replace_all(text.as_bytes(), b"");
     // A progress bar redraws itself after a carriage return; its states read best as lines.
-    String::from_utf8_lossy(&plain).replace("\r\n", "\n").replace('\r', "\n").replace(is_unsafe, "").into()
+    String::from_utf8_lossy(&plain).replace("\r\n", "\n").replace('\r', "\n").into()
 }
 
 /// Source text with each control character spelled out: in a diff, dropping one would hide part of the change.
@@ -58,6 +63,13 @@ mod tests {
             ("10%\r100%\x08\0\u{9b}\u{202e}", "10%\n100%"),
         ] {
             assert_eq!(printable(raw), plain);
+        }
+    }
+
+    #[test]
+    fn exactly_the_unsafe_characters_go() {
+        for character in '\0'..'\u{3000}' {
+            assert_eq!(printable(&format!("\0{character}")).contains(character), !is_unsafe(character));
         }
     }
 

@@ -123,6 +123,19 @@ fn a_secret_across_a_page_edge_does_not_leak_from_any_offset() {
 }
 
 #[test]
+fn a_colour_inside_a_secret_does_not_let_the_rest_of_it_through() {
+    for secret in [token("ghp_", 60), private_key("", "\n")] {
+        let plain = cleaned_text(&secret);
+        for (place, unprinted) in (0..secret.len()).step_by(7).zip(["\x1b[1;31m", "\0"].iter().cycle()) {
+            let source = format!("{}{unprinted}{}", &secret[..place], &secret[place..]);
+            assert_eq!(pages(&source, Part::Tests, 0, 8192).concat(), plain);
+            let text = pages(&source, Part::Tests, 0, 490).concat();
+            assert_eq!(text.replace("[REDACTED]", ""), plain.replace("[REDACTED]", ""));
+        }
+    }
+}
+
+#[test]
 fn an_offset_past_the_end_gives_an_empty_last_page() {
     assert_eq!(pages("text", Part::Tests, u64::MAX, 8192), [""]);
 }
