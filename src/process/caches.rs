@@ -20,7 +20,26 @@ pub fn package_caches(home: &Path) -> Vec<PathBuf> {
     let locks = [".package-cache", ".package-cache-mutate"].map(|lock| places.cargo_home().join(lock));
     locks.iter().for_each(|lock| drop(File::create_new(lock)));
     caches.extend(locks);
+    caches.extend(outside_home());
     caches
+}
+
+/// pnpm 12 locks its store in `/tmp`, which is not granted when the project lies there. Yarn 1 gives root a cache in
+/// `/usr/local`.
+#[cfg(unix)]
+fn outside_home() -> Vec<PathBuf> {
+    use std::os::unix::fs::MetadataExt;
+
+    let user = rustix::process::getuid().as_raw();
+    let folders = [format!("/tmp/pnpm-store-operation-locks-{user}"), "/usr/local/share/.cache/yarn".to_owned()];
+    // Anyone can make a link in `/tmp`.
+    let is_own = |folder: &PathBuf| folder.symlink_metadata().is_ok_and(|it| it.is_dir() && it.uid() == user);
+    folders.into_iter().map(PathBuf::from).filter(is_own).collect()
+}
+
+#[cfg(windows)]
+fn outside_home() -> Vec<PathBuf> {
+    Vec::new()
 }
 
 /// Where each tool keeps its files, by its own variables and defaults.

@@ -67,7 +67,8 @@ fn ignored_files(site: &Site, tree: &Tree) -> Vec<String> {
 fn uninstalled(site: &Site, tree: &Tree) -> Vec<String> {
     let project = site.lane.join(&site.prefix);
     let needs_packages = node::dependencies(&files::json(&project.join("package.json"))).next().is_some();
-    let has_packages = node::roots(tree).iter().any(|root| site.lane.join(root).exists()) || tree.has(".pnp.cjs");
+    let has_packages = node::roots(tree).iter().any(|root| site.lane.join(root).exists())
+        || site.lane.join(node::PLUG_AND_PLAY).exists();
     Vec::from_iter((needs_packages && !has_packages).then(|| "node_modules".to_owned()))
 }
 

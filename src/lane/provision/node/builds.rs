@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::super::steps::Step;
 use super::super::tree::{self, Tree};
 use super::super::{Site, files};
-use super::MANIFEST;
+use super::{MANIFEST, PLUG_AND_PLAY};
 
 const ENTRY_KEYS: [&str; 5] = ["main", "module", "exports", "types", "bin"];
 const SOURCES: [&str; 10] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte"];
@@ -80,7 +80,8 @@ impl Package<'_> {
     /// Whether it is a workspace member that others can import.
     fn is_linked(&self, site: &Site) -> bool {
         let own = site.lane.join(self.folder);
-        let is_workspace = |folder: &Path| folder.join("pnpm-workspace.yaml").exists();
+        let is_workspace =
+            |folder: &Path| ["pnpm-workspace.yaml", PLUG_AND_PLAY].iter().any(|it| folder.join(it).exists());
         let links_here = |folder: &Path| {
             dunce::canonicalize(folder.join("node_modules").join(self.name())).is_ok_and(|it| it == own)
         };

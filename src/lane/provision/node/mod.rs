@@ -15,6 +15,8 @@ use super::{Site, files};
 use crate::process::caches::Places;
 
 const MANIFEST: &str = "package.json";
+/// Yarn's replacement for `node_modules`. Its paths are relative to where it was made, so a copy would not work.
+pub const PLUG_AND_PLAY: &str = ".pnp.cjs";
 const DEPENDENCY_KEYS: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
 const MANAGERS: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm"),
@@ -62,26 +64,27 @@ fn pnpm_store(workspace: &Path) -> Option<PathBuf> {
     Some(Path::new(&store).parent()?.to_owned())
 }
 
-/// Installs for the folders where the checkout's `node_modules` cannot serve: it has none, or the job starts from a
-/// commit with other dependencies.
+/// Installs for the folders where a copy of the checkout's `node_modules` cannot serve.
 pub fn installs(site: &Site, tree: &Tree) -> Vec<Step> {
-    let is_for_project = |folder: &&str| site.prefix.starts_with(folder);
-    let folders = tree.folders_with(&[MANIFEST]);
-    let outdated = folders.iter().copied().filter(|folder| {
-        let (theirs, ours) = (site.checkout.join(folder), site.lane.join(folder));
-        let lock = MANAGERS.iter().map(|(lock, _)| lock).find(|lock| ours.join(lock).exists());
-        if !theirs.join("node_modules").exists() {
-            let lists_packages = |lock| files::text(&ours.join(lock)).contains("integrity");
-            return is_for_project(folder) && !theirs.join(".pnp.cjs").exists() && lock.is_some_and(lists_packages);
+    let folders = tree.folders_with(&[MANIFEST]).into_iter().filter(|folder| needs_install(site, folder));
+    folders.map(|folder| Step::new(folder, format!("{} install", manager(site, folder)))).collect()
+}
+
+/// True if the checkout has no `node_modules` there, or the job starts from a commit with other dependencies.
+fn needs_install(site: &Site, folder: &str) -> bool {
+    let (theirs, ours) = (site.checkout.join(folder), site.lane.join(folder));
+    let is_installed = theirs.join("node_modules").exists() && !theirs.join(PLUG_AND_PLAY).exists();
+    // Other folders, such as examples and fixtures, matter only if the user has installed them.
+    let serves_project = site.prefix.starts_with(folder);
+    let dependencies_in = |folder: &Path| DEPENDENCY_KEYS.map(|key| files::json(&folder.join(MANIFEST))[key].take());
+    match MANAGERS.iter().map(|(lock, _)| lock).find(|lock| ours.join(lock).exists()) {
+        Some(lock) if is_installed => fs::read(theirs.join(lock)).ok() != fs::read(ours.join(lock)).ok(),
+        Some(lock) => {
+            let text = files::text(&ours.join(lock));
+            serves_project && ["integrity", "checksum:", "sha512-"].iter().any(|hash| text.contains(hash))
         }
-        let dependencies_in =
-            |folder: &Path| DEPENDENCY_KEYS.map(|key| files::json(&folder.join(MANIFEST))[key].take());
-        match lock {
-            Some(lock) => fs::read(theirs.join(lock)).ok() != fs::read(ours.join(lock)).ok(),
-            None => is_for_project(folder) && dependencies_in(&theirs) != dependencies_in(&ours),
-        }
-    });
-    outdated.map(|folder| Step::new(folder, format!("{} install", manager(site, folder)))).collect()
+        None => is_installed && serves_project && dependencies_in(&theirs) != dependencies_in(&ours),
+    }
 }
 
 /// The package manager of the nearest lock file.

@@ -13,7 +13,7 @@ use crate::process::caches::Places;
 pub fn environment(project: &Path) -> Option<PathBuf> {
     if project.join("poetry.lock").exists() {
         poetry(project)
-    } else if project.join("Pipfile").exists() {
+    } else if ["Pipfile", "pylock.toml"].iter().any(|name| project.join(name).exists()) {
         pipenv(project)
     } else {
         None
