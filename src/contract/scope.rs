@@ -1,6 +1,6 @@
 //! Which paths a task asked for.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::{Refusal, RepoPath};
 
@@ -38,7 +38,7 @@ pub struct PathPattern {
     /// The entry read as a literal path, from the top of the repository.
     pub literal: RepoPath,
     prefix: RepoPath,
-    glob: Option<GlobMatcher>,
+    glob: Option<GlobSet>,
 }
 
 impl PathPattern {
@@ -57,7 +57,8 @@ impl PathPattern {
             .contains(['*', '?', '[', '{'])
             .then(|| GlobBuilder::new(&relative).literal_separator(true).build().ok())
             .flatten()
-            .map(|glob| glob.compile_matcher());
+            // A set reports what is too deeply nested to compile, where a single matcher panics.
+            .and_then(|glob| GlobSet::new([glob]).ok());
         Ok(Self { entry: entry.to_owned(), literal: prefix.join(&relative), prefix: prefix.clone(), glob })
     }
 
@@ -69,7 +70,7 @@ impl PathPattern {
         path.is_within(&self.literal) || self.glob.as_ref().is_some_and(|glob| self.glob_matches(glob, path))
     }
 
-    fn glob_matches(&self, glob: &GlobMatcher, path: &RepoPath) -> bool {
+    fn glob_matches(&self, glob: &GlobSet, path: &RepoPath) -> bool {
         let Some(relative) = path.relative_to(&self.prefix) else { return false };
         relative.to_path().ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path))
     }
@@ -130,6 +131,13 @@ mod tests {
         assert!(matches("", "src/*", "src/a/b.rs"));
         assert!(!matches("", "*.md", "docs/a.md"));
         assert!(matches("", "**/*.md", "docs/a.md"));
+    }
+
+    #[test]
+    fn braces_nested_too_deeply_for_a_glob_are_a_name() {
+        let entry = "{a,*b".repeat(90) + &"c}".repeat(90);
+        assert!(matches("", &entry, &entry));
+        assert!(!matches("", &entry, "a"));
     }
 
     #[test]
