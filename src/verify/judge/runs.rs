@@ -32,7 +32,7 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
             continue;
         };
         let at_base = evidence.baseline.as_ref().and_then(|baseline| baseline.runs.get(index));
-        let judged = Judged { rules, run, standing, at_base };
+        let judged = Judged { rules, run, standing, at_base, is_base: evidence.attempt.changes.is_empty() };
         verdict.tests.push(judged.row());
         judged.explain(verdict);
     }
@@ -61,6 +61,8 @@ struct Judged<'a> {
     run: &'a Run,
     standing: &'a Standing,
     at_base: Option<&'a Run>,
+    /// There is no job, only a trial of the tests, and so nothing to compare with.
+    is_base: bool,
 }
 
 impl Judged<'_> {
@@ -112,15 +114,13 @@ impl Judged<'_> {
             Standing::NoTests(why) => {
                 verdict.block(ReasonCode::NoTestsRan, format!("`{command}` {why}"));
                 if self.at_base.is_some_and(|base| matches!(base.standing(&[], None), Standing::NoTests(_))) {
-                    verdict.hint("The base has no tests either: ask for some, or name a check in `test_commands`.");
+                    verdict.hint("The project had no tests before: ask for some, or name a check in `test_commands`.");
                 }
             }
             Standing::CannotStart(Obstacle::NoTool(line) | Obstacle::NothingToRun(line)) => {
                 if self.could_not_start_at_base() {
-                    verdict.block(
-                        ReasonCode::TestsCannotRun,
-                        format!("`{command}` cannot start, nor at the base: {line}"),
-                    );
+                    let also = if self.is_base { "" } else { ", nor at the base" };
+                    verdict.block(ReasonCode::TestsCannotRun, format!("`{command}` cannot start{also}: {line}"));
                     verdict.hint(
                         "Install what is missing or mend `test_commands` or `setup_commands`; `resume` with no \
                          objective then judges the branch again.",
@@ -152,14 +152,17 @@ impl Judged<'_> {
         } else {
             [&mut new, &mut old].into_iter().for_each(|names| names.retain(|name| !is_known(known_failures, name)));
             parts.extend((!new.is_empty()).then(|| format!("{} new", new.len())));
-            parts.extend((!old.is_empty()).then(|| format!("{} red at the base too", old.len())));
+            let when = if self.is_base { "before any job" } else { "at the base too" };
+            parts.extend((!old.is_empty()).then(|| format!("{} red {when}", old.len())));
             if new.is_empty() && !old.is_empty() {
-                verdict.hint(
-                    "Failures that are not this job's to mend can be listed under `known_failures` in .grok-mcp.json.",
-                );
+                verdict
+                    .hint("Failures that jobs need not mend can be listed under `known_failures` in .grok-mcp.json.");
             }
         }
-        if parts.is_empty() && self.at_base.is_some_and(|base| base.standing(&[], None) == Standing::Failed) {
+        if parts.is_empty()
+            && !self.is_base
+            && self.at_base.is_some_and(|base| base.standing(&[], None) == Standing::Failed)
+        {
             parts.push("it fails at the base too".to_owned());
         }
         let how = match self.run.exit_code {

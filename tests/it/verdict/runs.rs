@@ -88,7 +88,7 @@ fn a_project_without_tests_is_not_green() {
         &[&[PYTEST[0], PYTEST[1]]],
         json!({"test_commands": ["python3 -m pytest -q"], "repair_rounds": 2}),
     );
-    let job = job.run(json!({}), [fix("calc.py")]).ends(&["NO_TESTS_RAN"]).says("hint", "no tests either");
+    let job = job.run(json!({}), [fix("calc.py")]).ends(&["NO_TESTS_RAN"]).says("hint", "no tests before");
     assert_eq!(job.receipt["repair_rounds"], json!(null));
 }
 
@@ -142,4 +142,12 @@ fn an_artifact_that_only_the_tests_make_was_not_delivered() {
     let job = with_commands(&["sh check.sh && echo 5 > report.txt"]);
     let job = job.run(json!({"expected_artifacts": ["calc.sh", "report.txt"]}), [fix("calc.sh")]);
     job.ends(&["ARTIFACT_MISSING", "WRITTEN_BY_TESTS"]);
+}
+
+#[test]
+fn a_trial_of_a_red_checkout_speaks_of_no_base() {
+    let mut job = Job::prepare(&[SCRIPT], json!({"test_commands": ["make check", "absent-runner"]}));
+    job.receipt = job.project.json(&["init", "--check"]);
+    let job = job.ends(&["TESTS_FAILED", "TESTS_CANNOT_RUN"]).costs(2);
+    assert!(!job.receipt["reasons"].to_string().contains("base"), "{:#}", job.receipt);
 }
