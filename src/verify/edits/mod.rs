@@ -88,6 +88,15 @@ struct File<'a> {
     new: String,
 }
 
+impl File<'_> {
+    /// The new text with the old from `marker` on, if the old has that marker and they differ there.
+    fn with_old_end(&self, marker: &str) -> Option<String> {
+        let old_end = &self.old[self.old.find(marker)?..];
+        let (code, new_end) = self.new.split_at(self.new.find(marker).unwrap_or(self.new.len()));
+        (old_end.trim() != new_end.trim()).then(|| format!("{code}\n{old_end}"))
+    }
+}
+
 fn text(repo: &Repo, entry: Option<Entry>) -> Result<String> {
     let Some(entry) = entry.filter(|entry| !entry.is_submodule() && !entry.is_tree()) else { return Ok(String::new()) };
     if repo.raw().odb()?.read_header(entry.id)?.0 > MAX_TEXT_BYTES {

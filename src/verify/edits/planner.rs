@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
         }
         let restored = match file.language {
             Language::Python => python::with_old_tests(&file.old, &file.new),
-            Language::JavaScript => javascript::with_old_tests(&file.old, &file.new),
+            Language::JavaScript => file.with_old_end(javascript::IN_SOURCE),
             _ => None,
         };
         if restored.is_some() && file.change.new.is_none() {

@@ -186,8 +186,13 @@ fn rust_tests_that_move_are_counted_and_those_that_vanish_are_lost() {
 }
 
 #[test]
-fn source_that_nests_without_end_is_only_recounted() {
-    assert!(plan_lib(&format!("{LIB}const A: u8 = {};", "(".repeat(100_000))).edits.needs_recount);
+fn rust_that_cannot_be_parsed_has_its_tests_put_back_all_the_same() {
+    for head in ["type Old = Box<FnMut(u8)>;".to_owned(), format!("const A: u8 = {};", "(".repeat(100_000))] {
+        let old = format!("{head}\n{LIB}");
+        let plan = |new: String| plan("cargo test", &[("src/lib.rs", &old)], &[("src/lib.rs", &new)]);
+        assert!(!plan(old.replace("{ 1 }", "{ 2 }")).needs_control());
+        assert!(plan(old.replace("1); }", "2); }")).control("src/lib.rs").contains("1); }"));
+    }
 }
 
 #[test]

@@ -54,13 +54,20 @@ impl<'a> Ledger<'a> {
         let settle = |(file, outlines): (File<'a>, &[Option<Outline>; 2])| {
             let mut settled = match outlines {
                 [Some(old), Some(new)] => elsewhere.settle_items(&file, old, new),
-                _ => Settled { needs_recount: true, ..Settled::default() },
+                _ => settle_unparsed(&file),
             };
             elsewhere.settle_doctests(&file, &mut settled);
             (file, settled)
         };
         self.files.into_iter().zip(&outlines).map(settle).collect()
     }
+}
+
+/// `syn` refuses some code that older editions accept. By convention the tests are then the end of the file.
+fn settle_unparsed(file: &File) -> Settled {
+    let marker = if file.old.contains("#[cfg(test)]") { "#[cfg(test)]" } else { "#[test]" };
+    let needs_recount = file.new.matches("mod ").count() < file.old.matches("mod ").count();
+    Settled { restored: file.with_old_end(marker), needs_recount, ..Settled::default() }
 }
 
 /// The tests in all changed files, as they are now.
