@@ -57,12 +57,25 @@ pub fn apply(checkout: &Checkout, patch: Patch) -> Result<Vec<RepoPath>> {
     Ok(results.into_keys().collect())
 }
 
-/// Whether the working tree has every file of the change as it was at `base`, as after `git restore`.
+/// Whether the working tree has lost any of a change that was applied, as after `git restore`. Edits on top of the
+/// change are no loss.
 pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     let repo = checkout.repo()?;
     let changes = repo.changes(base, commit)?;
     let ours = WorkingTree::new(checkout, changes.iter().map(|change| &change.path))?.read(&repo)?;
-    Ok(changes.iter().all(|change| ours.get(&change.path).copied().flatten() == change.old))
+    // Restoring a file also takes away the uncommitted work that a snapshot holds.
+    let committed = repo.raw().find_commit(base)?.parent_id(0).unwrap_or(base);
+    for change in &changes {
+        let ours = ours.get(&change.path).copied().flatten();
+        let is_lost = match merge(&repo, change.old, ours, change.new)? {
+            Merged::Clean(result) => result != ours,
+            Merged::Conflict => ours == repo.entry(committed, &change.path)?,
+        };
+        if is_lost {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Each file that the patch concerns: at the base, as applied before, and as it is to be.

@@ -7,7 +7,7 @@ use crate::git::{Change, Entry, Oid, Repo};
 
 /// How far back from the user's branches a squashed merge is looked for.
 const MOST_COMMITS: usize = 2_000;
-const MAIN_BRANCHES: [&str; 4] = ["HEAD", "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"];
+const MAIN_BRANCHES: [&str; 3] = ["refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"];
 
 /// A file as one side has it; `None` if that side has no such file.
 pub type Version = Option<Entry>;
@@ -63,7 +63,9 @@ fn merge_lines(repo: &Repo, ids: [Oid; 3]) -> Result<Option<Oid>> {
 /// squashed.
 pub fn is_merged(repo: &Repo, base: Oid, tip: Oid) -> Result<bool> {
     let mut history = repo.raw().revwalk()?;
-    for target in MAIN_BRANCHES.iter().filter_map(|name| repo.resolve(name)) {
+    // A detached `HEAD` holds on to nothing once it moves.
+    let current = (!repo.raw().head_detached()?).then_some("HEAD");
+    for target in current.into_iter().chain(MAIN_BRANCHES).filter_map(|name| repo.resolve(name)) {
         if target == tip || repo.raw().graph_descendant_of(target, tip)? {
             return Ok(true);
         }
@@ -75,5 +77,8 @@ pub fn is_merged(repo: &Repo, base: Oid, tip: Oid) -> Result<bool> {
         let version = repo.entry(commit, &change.path).map(|entry| entry.filter(|entry| !entry.is_tree()));
         version.is_ok_and(|version| contains(repo, change.old, version, change.new))
     };
-    Ok(history.take(MOST_COMMITS).flatten().any(|commit| changes.iter().all(|change| holds(commit, change))))
+    let holds_all = |commit: Oid| changes.iter().all(|change| holds(commit, change));
+    // A job that takes back what its base added has not landed on a branch that never had that.
+    let is_news = |commit: Oid| !repo.raw().find_commit(commit).and_then(|it| it.parent_id(0)).is_ok_and(holds_all);
+    Ok(history.take(MOST_COMMITS).flatten().any(|commit| holds_all(commit) && is_news(commit)))
 }

@@ -65,6 +65,51 @@ fn landed_branches_go_at_once_and_their_jobs_after_a_week() {
 }
 
 #[test]
+fn work_that_only_seems_to_have_landed_stays() {
+    let bench = Bench::new(&[("setting", "old\n"), ("draft", "committed\n")]);
+    let job = |script| expect(bench.job_with(script, json!({"test_commands": ["true"]})), "ok");
+
+    // `git restore` leaves the new file.
+    bench.json(&["apply", id(&job("echo job > setting; touch added"))]);
+    bench.shell("git restore .; git add added; git commit --quiet -m Added");
+    // Here it also takes the uncommitted work that the job started from.
+    bench.write("draft", "mine\n");
+    bench.json(&["apply", id(&job("echo job > draft"))]);
+    bench.shell("git restore .");
+    // The main branch has always had what this job goes back to.
+    bench.shell("git switch --quiet --create feature; echo new > setting; git commit --quiet -am New");
+    job("echo old > setting");
+    bench.shell("git switch --quiet main; git commit --quiet --allow-empty -m Later");
+    // Looking at a commit does not merge it.
+    bench.git(&["switch", "--quiet", "--detach", text(&job("touch looked-at"), "branch")]);
+
+    let plan = bench.plan(&[]);
+    assert_eq!((&plan["branches"], &plan["staying"]), (&json!([]), &json!({"unapplied": 4})), "{plan:#}");
+}
+
+#[test]
+fn a_branch_stays_for_a_resume_and_a_resume_brings_it_back() {
+    let (bench, gate) = (Bench::new(&[]), Gate::new());
+    let first = bench.ok_job("");
+    bench.json(&["apply", id(&first)]);
+    bench.write("calc.sh", "echo $(($1 + $2))\n");
+    bench.json(&["keep", id(&first)]);
+    assert_eq!(bench.plan(&[])["token"], Value::Null);
+    bench.json(&["keep", "--undo", id(&first)]);
+    bench.confirm(&[], &bench.plan(&[]));
+    assert!(bench.branches().is_empty());
+
+    let task = bench.task([hold(&gate)], json!({"resume": id(&first)}));
+    let second = bench.json(&["run", "--detach", "--task", &task.to_string()]);
+    gate.wait_reached();
+    assert_eq!(bench.plan(&[])["staying"], json!({"running": 2}));
+    gate.release();
+    bench.world.assert_no_process_is_left();
+    assert_eq!((&bench.plan(&[])["token"], &bench.plan(&[])["staying"]), (&Value::Null, &json!({"unread": 2})));
+    assert_mentions(&bench.read_on_branch(&bench.json(&["show", id(&second)]), "calc.sh"), &["a + b"]);
+}
+
+#[test]
 fn running_unread_kept_and_checked_out_jobs_stay() {
     let (bench, gate) = (Bench::new(&[]), Gate::new());
     let kept = bench.job_with("true", json!({}));
