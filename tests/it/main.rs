@@ -25,6 +25,7 @@ mod scripted_model;
 mod setup;
 mod soak;
 mod steer;
+#[cfg(unix)]
 mod verdict;
 mod worker_environment;
 mod worker_faults;
