@@ -81,7 +81,7 @@ pub fn excerpt(details: Option<&Window>, tail: &Window) -> String {
 }
 
 /// Cuts a long line between words, since redaction would not know half a token.
-fn cut(line: &str) -> String {
+pub fn cut(line: &str) -> String {
     if line.len() <= LINE_BYTES {
         return line.to_owned();
     }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::excerpt::cut;
 use super::formats::Meaning;
 use super::{Counts, Obstacle};
 
 /// More names than this help nobody, and a flood of them must not fill memory.
 pub const MAX_NAMES: usize = 2000;
-const MAX_NAME_BYTES: usize = 300;
+/// For all names together. Each is kept whole: cut short, two could look alike, or a secret go unrecognised.
+const MAX_NAME_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Tally {
@@ -18,6 +20,7 @@ pub struct Tally {
     total: Option<u64>,
     ran: bool,
     names: BTreeSet<String>,
+    name_bytes: usize,
     last_name: Option<String>,
     /// Lines that named a failure, repeated names included.
     named: u64,
@@ -64,7 +67,7 @@ impl Tally {
                 let name = name.map(str::to_owned).or_else(|| self.file.clone());
                 self.broken(&name.unwrap_or_default());
             }
-            (Meaning::File, Some(file)) => self.file = Some(shorten(file)),
+            (Meaning::File, Some(file)) => self.file = Some(cut(file)),
             (Meaning::PackageFailed, Some(package)) => {
                 if !self.named_in_package {
                     self.broken(package);
@@ -78,15 +81,14 @@ impl Tally {
             }
             (Meaning::FinalList, _) => {
                 self.names.clear();
+                self.name_bytes = 0;
                 self.named = 0;
             }
             (Meaning::StoppedEarly, _) => self.stopped_early = true,
             (Meaning::KeptGoing, _) => self.stopped_early = false,
-            (Meaning::NoTool, _) => _ = self.obstacle.get_or_insert_with(|| Obstacle::NoTool(shorten(line))),
-            (Meaning::NothingToRun, _) => {
-                _ = self.obstacle.get_or_insert_with(|| Obstacle::NothingToRun(shorten(line)))
-            }
-            (Meaning::Denied, _) => self.denied = Some(shorten(line.trim())),
+            (Meaning::NoTool, _) => _ = self.obstacle.get_or_insert_with(|| Obstacle::NoTool(cut(line))),
+            (Meaning::NothingToRun, _) => _ = self.obstacle.get_or_insert_with(|| Obstacle::NothingToRun(cut(line))),
+            (Meaning::Denied, _) => self.denied = Some(cut(line.trim())),
             _ => {}
         }
     }
@@ -140,10 +142,11 @@ impl Tally {
         self.named += 1;
         self.named_in_package = true;
         self.last_name = None;
-        if self.names.len() >= MAX_NAMES {
+        if self.names.len() >= MAX_NAMES || self.name_bytes >= MAX_NAME_BYTES {
             self.has_too_many_names = true;
-        } else if self.names.insert(shorten(name)) {
-            self.last_name = Some(shorten(name));
+        } else if self.names.insert(name.to_owned()) {
+            self.name_bytes += name.len();
+            self.last_name = Some(name.to_owned());
         }
     }
 
@@ -176,8 +179,4 @@ impl Tally {
             *count = count.saturating_add(number);
         }
     }
-}
-
-fn shorten(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned()
 }

@@ -198,6 +198,24 @@ fn a_flood_of_failures_keeps_a_bounded_list_and_admits_it() {
     assert_eq!((report.failures.len(), report.has_unnamed_failures), (tally::MAX_NAMES, true));
 }
 
+#[test]
+fn long_names_stay_apart_and_their_flood_is_bounded_too() {
+    let line = |n| format!("FAILED test_a.py::test[{}{n}]\n", "x".repeat(4000));
+    let read = |count| report("", &format!("{}{count} failed in 1.00s\n", (0..count).map(line).collect::<String>()));
+    assert_eq!(read(2).failures.len(), 2);
+    let flood = read(300);
+    assert!(flood.failures.len() < 300 && flood.has_unnamed_failures);
+}
+
+#[test]
+fn a_quoted_line_never_ends_in_half_a_password() {
+    for padding in (250..450).step_by(5) {
+        let line = format!("EACCES {} postgres://app:half-and-half@db", "x".repeat(padding));
+        let denied = report("", &line).denied.unwrap();
+        assert!(denied.ends_with("@db") || !denied.contains("app:"), "{denied}");
+    }
+}
+
 /// A real line, a real line with a piece replaced, or anything at all.
 fn piece() -> impl Strategy<Value = Vec<u8>> {
     let lines: Vec<&[u8]> =
