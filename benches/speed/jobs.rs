@@ -37,7 +37,7 @@ const CRATE: fixtures::Files = &[
 pub fn table() {
     heading(&["Case", "By hand", "By hand, quick start", "MCP", "CLI", "First job", "By hand ÷ MCP"]);
     case("Two files, pytest", 15, "calc.py", |world| (python_project(world), "pytest -q"));
-    case("50,000 files", 7, "calc.py", |world| {
+    case("50,000 files", 5, "calc.py", |world| {
         let project = python_project(world);
         write_files(&project, 50_000, |folder, file| format!("src/{}/{folder}/{file}.js", folder / 25));
         // Otherwise pytest's own search of the tree would be most of both times.
