@@ -169,7 +169,7 @@ impl Contents {
             worktree.shown = target;
             return Ok(false);
         }
-        worktree.switch(target, obey_patterns)?;
+        worktree.switch(target, &changes, obey_patterns)?;
         self.drop_bytecode(&paths)?;
         self.note(&paths);
         if obey_patterns {

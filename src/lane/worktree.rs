@@ -23,6 +23,8 @@ const OWN_INDEX: &str = "bridge-index";
 pub const SUBMODULES: &str = "submodules";
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 const OWN_CONFIG: &str = "config.worktree";
+/// `git restore` takes a third of the time of `git read-tree` on a large tree, but it matches each path against all.
+const FEW_CHANGES: usize = 32;
 /// Anything else in the git directory is someone's unfinished merge, or a stale lock.
 const LASTING: &[&str] = &[
     "HEAD",
@@ -174,12 +176,17 @@ impl Worktree {
 
     /// Writes the files in which `target` differs from what is shown. Unless `obey_patterns`, it also writes those
     /// outside a sparse checkout.
-    pub fn switch(&mut self, target: Oid, obey_patterns: bool) -> Result<()> {
-        let mut command = self.index().command(&["read-tree", "--reset", "-u", "--no-recurse-submodules"]);
-        if !obey_patterns {
-            command = command.arg("--no-sparse-checkout");
+    pub fn switch(&mut self, target: Oid, changes: &[Change], obey_patterns: bool) -> Result<()> {
+        let (from, to) = (self.shown.to_string(), target.to_string());
+        if !self.is_sparse() && changes.len() <= FEW_CHANGES && changes.iter().all(stands_alone) {
+            let restore =
+                ["restore", "-SW", "--no-recurse-submodules", "--pathspec-file-nul", "--pathspec-from-file=-"];
+            let command = self.index().command(&restore).arg("--source").arg(to).env("GIT_LITERAL_PATHSPECS", "1");
+            command.input_records(changes.iter().map(|change| &change.path)).run()?;
+        } else {
+            let command = self.index().command(&["read-tree", "--reset", "-u", "--no-recurse-submodules"]);
+            if obey_patterns { command } else { command.arg("--no-sparse-checkout") }.arg(from).arg(to).run()?;
         }
-        command.arg(self.shown.to_string()).arg(target.to_string()).run()?;
         self.shown = target;
         Ok(())
     }
@@ -209,6 +216,13 @@ impl Worktree {
         ensure!(matches!(output.status.code(), Some(0 | 1)), "git check-ignore failed: {}", output.stderr.as_bstr());
         Ok(nul_separated(&output.stdout).filter_map(|record| record.strip_prefix(b"./")).map(RepoPath::new).collect())
     }
+}
+
+/// Whether a change can be made without regard to the others. A new path may collide with one that goes, and
+/// attributes decide how other files are written.
+fn stands_alone(change: &Change) -> bool {
+    let is_submodule = change.old.iter().chain(&change.new).any(|entry| entry.is_submodule());
+    change.old.is_some() && !is_submodule && change.path.file_name() != ".gitattributes"
 }
 
 fn settings_of(source: &Checkout) -> [Option<Vec<u8>>; 2] {
