@@ -9,6 +9,7 @@ use serde_with::skip_serializing_none;
 
 use super::Bridge;
 use crate::contract::{HostBudget, JobId, JobKind, Refusal, RefusalCode, Status, TOOL_PREFIX, Task};
+use crate::receipt::{cleaned_text, holds_secret};
 use crate::store::{Job, Session};
 
 /// What a step needs around its card's task.
@@ -45,12 +46,17 @@ impl Bridge {
         let id = format!("s-{}", JobId::random());
         task.project_root = Some(self.root(task.project_root.as_deref())?);
         let title = task.objective.as_deref().unwrap_or(intent.as_str());
-        task.correlation_id.get_or_insert(format!("{:.40} {id}", title.replace(char::is_control, " ")));
+        let name = task.correlation_id.take().unwrap_or(format!("{:.40} {id}", title.replace(char::is_control, " ")));
+        // The job is known by it, so it must come back from a card as it is.
+        task.correlation_id = Some(cleaned_text(&name));
+        let unfit = |why: &str| Refusal::task_invalid(why, format!("Call {TOOL_PREFIX}{intent} with it."));
         // A card must carry the task whole, and it is escaped once more inside the result.
+        let card = json!(task);
         ensure!(
-            json!(json!(task).to_string()).to_string().len() + STEP_BYTES <= self.settings.result_bytes(),
-            Refusal::task_invalid("this task is too long for a card", format!("Call {TOOL_PREFIX}{intent} with it."))
+            json!(card.to_string()).to_string().len() + STEP_BYTES <= self.settings.result_bytes(),
+            unfit("this task is too long for a card")
         );
+        ensure!(!holds_secret(&card), unfit("this task holds a token or a password, which a card would redact"));
         let session = Session { id, intent, host_budget, task };
         self.store.insert_session(&session, self.owner.as_deref().unwrap_or_default())?;
         Ok(session.id)

@@ -9,6 +9,8 @@ use crate::contract::JobId;
 use crate::store::Job;
 
 const POLL_MILLISECONDS: u64 = 1000;
+/// What a task adds around its result.
+const TASK_BYTES: usize = 320;
 
 pub(super) fn create(bridge: &mut Bridge, id: &JobId) -> Result<CreateTaskResult> {
     let ticket = bridge.issue_ticket(id)?;
@@ -19,7 +21,7 @@ pub(super) fn create(bridge: &mut Bridge, id: &JobId) -> Result<CreateTaskResult
 pub(super) fn get(ticket: &str) -> Result<GetTaskResult> {
     let (bridge, job) = open(ticket)?;
     let payload = if job.status.has_ended() {
-        let result = blocks(bridge.result_for_host(&job.id, usize::MAX)?);
+        let result = blocks(bridge.result_for_host(&job.id, bridge.settings().result_bytes() - TASK_BYTES)?);
         TaskPayload::Completed { result: serde_json::from_value(serde_json::to_value(result)?)? }
     } else {
         TaskPayload::Working

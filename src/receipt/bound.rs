@@ -26,7 +26,8 @@ pub struct Bounded {
 
 /// The text that `part=answer` pages.
 pub fn answer(receipt: &Receipt) -> String {
-    let structured = || receipt.structured.as_ref().map(Value::to_string);
+    // Cleaned first, as escaping would hide a secret from redaction.
+    let structured = || receipt.structured.clone().map(|value| cleaned(value).to_string());
     receipt.answer.clone().or_else(structured).or_else(|| receipt.agent_reported.clone()).unwrap_or_default()
 }
 

@@ -35,6 +35,12 @@ pub fn cleaned(value: Value) -> Value {
     }
 }
 
+/// Whether cleaning would redact any part of a value.
+pub fn holds_secret(value: &Value) -> bool {
+    let redactions = |value: &Value| value.to_string().matches(redact::REDACTED).count();
+    redactions(&cleaned(value.clone())) > redactions(value)
+}
+
 /// The size of a text block's content once it is escaped in the response.
 fn wire_bytes(text: &str) -> usize {
     let escaped = |byte| match byte {

@@ -184,3 +184,16 @@ fn cancelling_a_task_keeps_the_work() {
     assert_eq!(receipt["status"], "cancelled");
     assert!(project.read_on_branch(&receipt, "calc.sh").contains("a + b"));
 }
+
+#[test]
+fn a_task_and_its_result_together_stay_within_the_bound() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.model().script("", [fixtures::fix("calc.sh"), shell("seq 5000 > numbers.txt")]);
+    let mcp = world.mcp(host_with_tasks(&project));
+    let task = start_task(&mcp);
+
+    assert_eq!(receipt_of_task(&mcp, &task)["status"], "ok");
+    let bytes = mcp.request("tasks/get", task)["result"].to_string().len();
+    assert!((7000..=8192).contains(&bytes), "{bytes}");
+}

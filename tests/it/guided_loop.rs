@@ -100,3 +100,15 @@ fn a_task_that_no_card_could_carry_is_refused_at_the_start() {
         assert_eq!(mcp.call("session_begin", begin).refusal(), "TASK_INVALID");
     }
 }
+
+#[test]
+fn a_task_that_a_card_would_redact_is_refused() {
+    let world = World::new();
+    let mcp = world.project(fixtures::MAKE).mcp();
+
+    let begun = mcp.call("session_begin", json!({"goal": "Use postgres://app:hunter2@db/app in the tests"}));
+
+    assert_eq!(begun.refusal(), "TASK_INVALID");
+    assert!(begun.json["error"]["hint"].as_str().unwrap().contains("grok_agent_execute"), "{:#}", begun.json);
+    assert!(!mcp.call("session_begin", json!({"goal": "Print [REDACTED]\r\nfor secrets"})).is_error);
+}
