@@ -117,7 +117,8 @@ impl<'a> AcpSession<'a> {
 
     fn steer(&mut self, watch: &Watch) {
         for text in self.control.take_steering() {
-            let request = self.connection.send("_x.ai/interject", json!({"sessionId": self.id, "text": text}));
+            let message = json!({"sessionId": self.id, "text": self.options.relocated(&text)});
+            let request = self.connection.send("_x.ai/interject", message);
             let responses_due = if watch.progress.is_running_a_tool() { 1 } else { 2 };
             self.steering.push(Steering { text, request: Some(request), responses_due });
         }

@@ -23,9 +23,6 @@ pub struct WriteBrief<'a> {
     pub protected_paths: &'a [String],
     pub test_commands: &'a [String],
     pub allow_test_changes: bool,
-    /// The top of the checkout. Paths below it are rewritten to lie below `lane`.
-    pub checkout: &'a Path,
-    pub lane: &'a Path,
 }
 
 pub struct ReviewBrief<'a> {
@@ -49,7 +46,7 @@ pub fn write(job: &WriteBrief) -> String {
          - End with two or three sentences: what you changed, and anything that you could not do or check."
     );
     section(&mut brief, "Rules", &rules);
-    relocate(&brief, job.checkout, job.lane)
+    brief
 }
 
 pub fn consult(objective: &str) -> String {
@@ -59,6 +56,16 @@ pub fn consult(objective: &str) -> String {
     );
     section(&mut brief, "Question", objective);
     brief
+}
+
+/// For a read job that continues the conversation of a write job.
+pub fn with_earlier_work(mut prompt: String, commit: &str) -> String {
+    let note = format!(
+        "What you changed earlier is in commit {commit}, and the current directory may not have it. \
+         `git show {commit}:PATH` gives a file as you left it."
+    );
+    section(&mut prompt, "Your earlier work", &note);
+    prompt
 }
 
 pub fn review(job: &ReviewBrief) -> io::Result<String> {

@@ -67,7 +67,8 @@ impl Handshake<'_, '_> {
             "autoMode": options.approval_mode == ApprovalMode::Auto,
             "startupHints": {"nonInteractive": true},
         });
-        for (key, value) in [("modelId", &options.model), ("rules", &options.rules)] {
+        let rules = options.rules.as_deref().map(|rules| options.relocated(rules));
+        for (key, value) in [("modelId", &options.model), ("rules", &rules)] {
             if let Some(value) = value {
                 meta[key] = json!(value);
             }

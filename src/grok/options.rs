@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Program;
+use super::{Program, brief};
 use crate::contract::{Effort, JobKind};
 use crate::settings::{ApprovalMode, Transport};
 
@@ -16,11 +16,19 @@ pub struct Session {
     pub directory: PathBuf,
 }
 
+/// The tops of the checkout and of the lane that stands in for it.
+#[derive(Clone, Debug)]
+pub struct Relocation {
+    pub checkout: PathBuf,
+    pub lane: PathBuf,
+}
+
 #[derive(Clone, Debug)]
 pub struct Options {
     pub program: Program,
     /// It must exist when the worker starts, and hold the project when the turn runs.
     pub directory: PathBuf,
+    pub relocation: Option<Relocation>,
     pub kind: JobKind,
     pub transport: Transport,
     pub approval_mode: ApprovalMode,
@@ -39,4 +47,11 @@ pub struct Options {
     /// From [`super::resolve_schema`].
     pub schema: Option<Value>,
     pub resume: Option<Session>,
+}
+
+impl Options {
+    /// All text for the model goes through here, so that none of it names a path in the checkout.
+    pub(super) fn relocated(&self, text: &str) -> String {
+        self.relocation.as_ref().map_or_else(|| text.to_owned(), |to| brief::relocate(text, &to.checkout, &to.lane))
+    }
 }

@@ -118,7 +118,7 @@ impl Conversation<'_, '_> {
         loop {
             self.watch.begin_prompt()?;
             let turns_before = self.watch.progress.turns;
-            let replied = send(&prompt, &mut self.watch);
+            let replied = send(&self.options.relocated(&prompt), &mut self.watch);
             if replied.is_ok() || self.watch.progress.turns > turns_before {
                 self.unanswered.clear();
             }

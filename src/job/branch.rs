@@ -1,59 +1,23 @@
-//! A write job's base and branch. The branch is the product.
+//! A write job's branch, which is the product.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use bstr::ByteSlice;
 
-use super::supervisor::Run;
 use super::{Spec, Trail};
-use crate::contract::{Part, Receipt, RepoPath};
+use crate::contract::{JobId, Part, Receipt, RepoPath};
 use crate::git::{Oid, Repo, branch_name};
-use crate::lane::{self, Base};
-use crate::receipt::write_diff;
+use crate::receipt::{cleaned_text, write_diff};
 use crate::store::{JobFiles, Store};
 
-/// What the user sees at submission, unless the task names a commit. `None` if the job continues a branch.
-pub(super) fn fix_base(run: &Run) -> Result<Option<Base>> {
-    let checkout = run.spec.repository()?;
-    if run.store.thread(&run.spec.thread)?.iter().any(|job| job.branch.is_some()) {
-        return Ok(None);
-    }
-    Ok(Some(match &run.spec.base {
-        Some(commit) => Base::at(checkout.repo()?.oid(commit)?),
-        None => lane::snapshot(checkout, &run.files.folder)?,
-    }))
-}
-
-/// The base, and the commit that the worker starts on. Both go on the trail.
-pub(super) fn starting_point(
-    run: &Run,
-    repo: &Repo,
-    base: Option<Base>,
-    resumed: Option<Trail>,
-) -> Result<(Base, Oid)> {
-    let Some(Trail {
-        base: Some(old_base), base_warnings, branch: Some(branch), commit: Some(commit), incomplete, ..
-    }) = resumed
-    else {
-        let base = base.context("the resumed job's branch is missing from the store")?;
-        run.record(|trail| (trail.base, trail.base_warnings) = (Some(base.commit.to_string()), base.warnings.clone()))?;
-        let commit = base.commit;
-        return Ok((base, commit));
-    };
-    // The branch's tip and not the job's last commit, so that what a person added is kept.
-    let tip = repo.branch_tip(&branch).or_else(|| repo.resolve(&commit));
-    let tip = tip.with_context(|| format!("the branch {branch} and its commit are gone; start a new job"))?;
-    let base = Base { warnings: base_warnings.clone(), ..Base::at(repo.oid(&old_base)?) };
-    run.record(|trail| {
-        (trail.base, trail.base_warnings, trail.branch) = (Some(old_base), base_warnings, Some(branch));
-        // A person who has added to the branch answers for its being whole.
-        trail.incomplete = if tip.to_string() == commit { incomplete } else { Vec::new() };
-        trail.commit = Some(tip.to_string());
-    })?;
-    publish(&run.store, &run.spec, repo, &mut run.trail(), tip)?;
-    Ok((base, tip))
-}
+const TRAILER: &str = "Grok-Delegate-Job";
 
 pub(super) fn commit_message(spec: &Spec) -> String {
-    format!("{}\n\nGrok-Delegate-Job: {}\n", spec.title(), spec.id)
+    format!("{}\n\n{TRAILER}: {}\n", spec.title(), spec.id)
+}
+
+/// It goes by the message, which a rebase keeps.
+pub(super) fn is_made_by(commit: &git2::Commit<'_>, job: &JobId) -> bool {
+    commit.message_bytes().contains_str(format!("{TRAILER}: {job}"))
 }
 
 /// Puts the branch at `commit`. A job whose work comes to nothing leaves no branch of its own.
@@ -67,10 +31,11 @@ pub(super) fn publish(store: &Store, spec: &Spec, repo: &Repo, trail: &mut Trail
         }
         trail.commit = None;
     } else {
-        let title = spec.task.correlation_id.clone().unwrap_or_else(|| spec.title());
+        let title = spec.task.correlation_id.as_deref().map_or_else(|| spec.title(), cleaned_text);
         let name = trail.branch.clone().unwrap_or_else(|| branch_name(&title, &format!("{:.4}", spec.id)));
         trail.branch = Some(repo.publish_branch(&name, commit, previous)?);
         trail.commit = Some(commit.to_string());
+        trail.has_worked |= previous != Some(commit);
     }
     store.save(&spec.id, trail)
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::spec::listed;
 use super::supervisor::Run;
 use crate::contract::{Phase, Receipt, Usage, WorkerEnd};
-use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
+use crate::grok::{self, Event, Options, Relocation, Session, Turn, Worker, brief};
 use crate::process::Launcher;
 use crate::settings::Source;
 
@@ -26,11 +26,18 @@ pub(super) struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     /// Returns at once, so that Grok starts up while the caller prepares.
-    pub fn start(run: &'a Run, launcher: &Launcher, directory: &Path, resume: Option<Session>) -> Result<Self> {
+    pub fn start(
+        run: &'a Run,
+        launcher: &Launcher,
+        directory: &Path,
+        relocation: Option<Relocation>,
+        resume: Option<Session>,
+    ) -> Result<Self> {
         let (task, budget, settings) = (&run.spec.task, &run.spec.budget, &run.settings);
         let options = Options {
             program: grok::locate(settings)?,
             directory: directory.to_owned(),
+            relocation,
             kind: run.spec.kind,
             transport: settings.transport,
             approval_mode: settings.approval_mode,

@@ -5,43 +5,78 @@ use serde_json::{Map, Value};
 
 use super::spec::listed;
 use super::{Spec, Trail};
-use crate::contract::{JobKind, Refusal, RepoPath, Scope, Task};
+use crate::contract::{JobId, JobKind, Refusal, RepoPath, Scope, Status, Task};
 use crate::grok::Session;
 use crate::store::{Job, Store};
 
-/// Fills the fields that `task` leaves out from the job that it resumes.
-pub(super) fn inherit(store: &Store, earlier: &Job, kind: JobKind, task: Task) -> Result<Task> {
-    let has_branch = store.thread(&earlier.thread)?.iter().any(|job| job.branch.is_some());
+/// What any kind of job takes from the one that it resumes. The rest comes from the last job of its own kind.
+const SHARED_FIELDS: &[&str] = &["model", "reasoning_effort", "max_turns", "timeout_seconds", "rules", "deny_tools"];
+
+/// Fills what a task leaves out from the job that it resumes. For a review, that includes the job under review.
+pub(super) fn inherit(store: &Store, earlier: &Job, kind: JobKind, task: Task) -> Result<(Task, Option<JobId>)> {
+    let thread = store.thread(&earlier.thread)?;
+    let has_branch = thread.iter().any(|job| job.branch.is_some());
+    let spec_of = |job: &Job| store.load::<Spec>(&job.id)?.context("the resumed job's task is missing from the store");
+    let resumed = spec_of(earlier)?;
     if kind.writes() {
+        let refuse = |message: String, hint: &str| Refusal::task_invalid(message, hint);
+        let is_idle = resumed.kind.writes() && came_to_nothing(&resumed, &store.load(&earlier.id)?.unwrap_or_default());
         ensure!(
             has_branch || task.objective.is_some(),
-            Refusal::task_invalid(format!("job {} left no branch to judge", earlier.id), "Give an `objective`.")
+            refuse(format!("job {} left no branch to judge", earlier.id), "Give an `objective`.")
+        );
+        // The branch may well be green, and `ok` would be taken to mean that this job's objective was met.
+        ensure!(
+            !is_idle || task.objective.is_some(),
+            refuse(
+                format!("job {} stopped before it had done anything", earlier.id),
+                "Give its `objective` again. To have the branch judged as it is, resume the job before it."
+            )
         );
         ensure!(
             !has_branch || task.base_ref.is_none(),
-            Refusal::task_invalid("a resumed branch keeps its base", "Leave `base_ref` out, or start a new job.")
+            refuse("a resumed branch keeps its base".into(), "Leave `base_ref` out, or start a new job.")
         );
     }
-    let before: Spec = store.load(&earlier.id)?.context("the resumed job's task is missing from the store")?;
-    let mut fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(before.task)?)?;
+    let alike = thread.iter().rfind(|job| job.kind == kind && job.sequence <= earlier.sequence);
+    let (alike, reviewed) = alike.map(spec_of).transpose()?.map(|spec| (spec.task, spec.reviewed)).unwrap_or_default();
+    let reviewed = reviewed.filter(|_| task.base_ref.is_none());
+
+    let fields_of = |task: Task| serde_json::from_value::<Map<String, Value>>(serde_json::to_value(task)?);
+    let mut fields = fields_of(alike)?;
     fields.retain(|field, _| match field.as_str() {
         "objective" | "correlation_id" => false,
-        "base_ref" if has_branch => false,
-        "model" | "reasoning_effort" | "max_turns" | "timeout_seconds" | "rules" => true,
-        _ => before.kind == kind,
+        "base_ref" => !(kind.writes() && has_branch),
+        _ => true,
     });
-    fields.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(task)?)?);
-    Ok(serde_json::from_value(fields.into())?)
+    fields.extend(fields_of(resumed.task)?.into_iter().filter(|(field, _)| SHARED_FIELDS.contains(&field.as_str())));
+    fields.extend(fields_of(task)?);
+    Ok((serde_json::from_value(fields.into())?, reviewed))
+}
+
+/// As when it was cancelled in the queue, or named an unknown model. It has no bearing on the branch's verdict.
+fn came_to_nothing(spec: &Spec, trail: &Trail) -> bool {
+    spec.has_worker() && !trail.has_worked
 }
 
 /// The chain of resumes up to a job, read when its turn has come.
 #[derive(Default)]
 pub(super) struct History {
     pub session: Option<Session>,
-    /// Of the last job that left a branch.
-    pub work: Option<Trail>,
+    pub work: Option<Work>,
+    /// The last write job that was `ok`, and its commit.
+    accepted: Option<(JobId, String)>,
     /// Of the write jobs, this one included.
     tasks: Vec<Task>,
+}
+
+/// The chain's branch.
+#[derive(Clone)]
+pub(super) struct Work {
+    /// Of the last job that worked on it or judged it.
+    pub trail: Trail,
+    /// The job that made its first commit.
+    pub founder: JobId,
 }
 
 impl History {
@@ -50,13 +85,23 @@ impl History {
         for job in store.thread(&spec.thread)?.into_iter().take_while(|job| job.id != spec.id) {
             let trail: Trail = store.load(&job.id)?.unwrap_or_default();
             history.session = trail.sessions.last().cloned().or(history.session);
-            if job.kind.writes() && trail.branch.is_some() {
-                history.tasks.extend(store.load::<Spec>(&job.id)?.map(|spec| spec.task));
-                history.work = Some(trail);
+            let earlier = store.load::<Spec>(&job.id)?;
+            let Some(earlier) = earlier.filter(|it| trail.branch.is_some() && !came_to_nothing(it, &trail)) else {
+                continue;
+            };
+            if job.status == Status::Ok {
+                history.accepted = trail.commit.clone().map(|commit| (job.id.clone(), commit));
             }
+            history.tasks.push(earlier.task);
+            history.work = Some(Work { trail, founder: history.work.map_or(job.id, |work| work.founder) });
         }
         history.tasks.push(spec.task.clone());
         Ok(history)
+    }
+
+    /// The earlier job that was `ok` with the very commit at which `trail` stands.
+    pub fn accepted_before(&self, trail: &Trail) -> Option<&JobId> {
+        self.accepted.as_ref().filter(|(_, commit)| trail.commit.as_ref() == Some(commit)).map(|(job, _)| job)
     }
 
     /// The whole branch is judged against the scopes of its tasks together, so a second job cannot clear the first

@@ -3,6 +3,7 @@
 //! There is no daemon. The supervisor holds the job's file lock until it exits, so waiters wake at once, and a job
 //! whose lock is free but whose row is unfinished is known to be dead. `pipeline` is the place to start reading.
 
+mod base;
 mod branch;
 mod conversation;
 mod history;

@@ -7,28 +7,26 @@
 
 use anyhow::Result;
 
+use super::base::NewBase;
 use super::conversation::Conversation;
 use super::history::History;
+use super::queue;
 use super::supervisor::Run;
 use super::workbench::Workbench;
-use super::{branch, queue};
 use crate::contract::{Receipt, Status};
 use crate::grok::brief;
 use crate::verify::{self, Verdict};
 
 pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     // Fixing the base, starting Grok and filling the lane each take time, so they overlap.
-    let (mut bench, conversation) = std::thread::scope(|threads| {
-        let base = threads.spawn(|| branch::fix_base(run).inspect(|_| run.acknowledge()));
-        queue::wait_for_turn(run)?;
-        let history = History::load(&run.store, &run.spec)?;
-        let mut bench = Workbench::lease(run, &history)?;
-        let conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
-        bench.clear_lane(receipt)?;
-        let base = base.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        bench.prepare(base, history.work, receipt)?;
-        anyhow::Ok((bench, conversation))
-    })?;
+    let mut base = NewBase::start(run)?;
+    // The submitter waits for the base, and must not wait for the queue to hear that there is none.
+    queue::wait_for_turn(run, || base.wait().map(drop))?;
+    let history = History::load(&run.store, &run.spec)?;
+    let mut bench = Workbench::lease(run, &history)?;
+    let conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
+    bench.clear_lane(receipt)?;
+    bench.prepare(base.wait()?, &history, receipt)?;
 
     let verdict = match conversation {
         Some(conversation) => work_and_repair(run, &mut bench, conversation, receipt)?,
@@ -41,7 +39,12 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     receipt.tests = verdict.tests;
     receipt.hint = verdict.hint;
     if receipt.status == Status::Ok && !run.spec.is_check() {
-        receipt.next = Some(format!("grok-delegate apply {}", run.spec.id));
+        let accepted = history.accepted_before(&run.trail()).filter(|_| run.spec.has_worker());
+        if let Some(job) = accepted {
+            receipt.status = Status::NoChanges;
+            receipt.hint = Some(format!("The worker changed nothing: the branch is as job {job} left it."));
+        }
+        receipt.next = Some(format!("grok-delegate apply {}", accepted.unwrap_or(&run.spec.id)));
     }
     bench.finish(&verdict.show_first, receipt)
 }
@@ -61,8 +64,11 @@ fn work_and_repair(
         let attempt = bench.attempt(&mut conversation, &brief::repair(&request), receipt)?;
         if attempt.tree == evidence.attempt.tree {
             // The same tree gives the same results, and another round would be the same request.
-            evidence.attempt.worker = attempt.worker;
             evidence.attempt.findings.extend(attempt.findings);
+            if let Some(end) = &attempt.worker {
+                run.record(|trail| trail.note_turn(end, &evidence.attempt.findings))?;
+            }
+            evidence.attempt.worker = attempt.worker;
             break;
         }
         receipt.warnings.extend(evidence.attempt.findings.iter().map(|finding| finding.of_earlier_round()));

@@ -13,7 +13,7 @@ use crate::contract::Phase;
 
 const READ_JOBS_PER_WRITE_JOB: usize = 4;
 
-pub(super) fn wait_for_turn(run: &Run) -> Result<()> {
+pub(super) fn wait_for_turn(run: &Run, mut before_waiting: impl FnMut() -> Result<()>) -> Result<()> {
     let writes = run.spec.kind.writes();
     let limit = usize::from(run.settings.concurrency.get()) * if writes { 1 } else { READ_JOBS_PER_WRITE_JOB };
     let mut watch = None;
@@ -31,6 +31,7 @@ pub(super) fn wait_for_turn(run: &Run) -> Result<()> {
             Watch::new(&run.cancel)
         });
         run.journal.waiting(format!("waiting for {cause}"));
+        before_waiting()?;
         watch.until_one_ends(&run.store, blockers.iter().map(|job| &job.id), Duration::MAX);
     }
     run.journal.phase(Phase::Preparing);

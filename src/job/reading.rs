@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::conversation::Conversation;
 use super::history::History;
-use super::supervisor::Run;
+use super::supervisor::{Run, acknowledge};
 use super::{Trail, queue};
 use crate::contract::{JobKind, Receipt, Status, WorkerEnd};
 use crate::git::{Oid, Repo};
@@ -15,16 +15,19 @@ use crate::lane;
 use crate::receipt::write_diff;
 
 pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
-    let Some(prompt) = prompt(run)? else {
+    let Some(mut prompt) = prompt(run)? else {
         receipt.status = Status::NoChanges;
         receipt.hint = Some("There is no change to review. To review commits, pass `base_ref`.".to_owned());
         return Ok(());
     };
-    run.acknowledge();
-    queue::wait_for_turn(run)?;
-    let session = History::load(&run.store, &run.spec)?.session;
+    acknowledge(&run.spec.id);
+    queue::wait_for_turn(run, || Ok(()))?;
+    let History { session, work, .. } = History::load(&run.store, &run.spec)?;
+    if let Some(commit) = work.and_then(|work| work.trail.commit) {
+        prompt = brief::with_earlier_work(prompt, &commit);
+    }
     receipt.sandbox = Some(run.sandbox_name());
-    let turn = Conversation::start(run, &run.launcher()?, &run.spec.root, session)?.turn(&prompt, receipt)?;
+    let turn = Conversation::start(run, &run.launcher()?, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
     // With a schema, the text is the same JSON once more.
     receipt.answer = Some(turn.answer).filter(|answer| !answer.is_empty() && turn.structured.is_none());
     receipt.structured = turn.structured;
@@ -59,7 +62,11 @@ fn write_reviewed_diff(run: &Run, to: &Path) -> Result<Option<Oid>> {
             Some(Trail { base: Some(base), commit: Some(commit), .. }) => (repo.oid(&base)?, repo.oid(&commit)?),
             _ => return Ok(None),
         },
-        None => (fork_point(&repo, run.spec.base.as_deref())?, lane::snapshot(checkout, &run.files.folder)?.commit),
+        None => {
+            let (checkout, scratch) = (checkout.clone(), run.files.folder.clone());
+            let snapshot = run.cancel.meanwhile(move || lane::snapshot(&checkout, &scratch));
+            (fork_point(&repo, run.spec.base.as_deref())?, snapshot.wait()??.commit)
+        }
     };
     let mut changes = repo.changes(old, new)?;
     changes.retain(|change| run.spec.reviewed.is_some() || change.path.is_within(&checkout.prefix));

@@ -62,9 +62,9 @@ impl Spec {
             let hint = "Wait for it with grok_agent_poll; to redirect it now, use grok_agent_steer.";
             bail!(Refusal::new(RefusalCode::JobNotEnded, format!("job {} is still {}", job.id, job.status), hint));
         }
-        let mut task = match &resumed {
+        let (mut task, reviewed_before) = match &resumed {
             Some(earlier) => inherit(store, earlier, kind, task)?,
-            None => task,
+            None => (task, None),
         };
         make_paths_relative(&mut task, &root);
         let schema = task.schema.take().or_else(|| (kind == JobKind::Review).then(|| Value::from("findings")));
@@ -78,7 +78,7 @@ impl Spec {
         let spec = Self {
             test_commands: if kind.writes() { test_commands(&root, &project, &task) } else { Vec::new() },
             thread: resumed.map_or_else(|| id.clone(), |earlier| earlier.thread),
-            reviewed: reviewed.map(|job| job.id),
+            reviewed: reviewed.map(|job| job.id).or(reviewed_before),
             warnings: clamped.into_iter().collect(),
             id,
             kind,

@@ -10,7 +10,7 @@ use super::journal::Journal;
 use super::mailbox::Mailbox;
 use super::recover::{Ending, wind_up};
 use super::submit::{Answer, Order};
-use super::{Spec, Trail, pipeline, reading};
+use super::{Spec, Trail, living, pipeline, reading};
 use crate::contract::{JobId, Reason, ReasonCode, Receipt, Refusal, RefusalCode};
 use crate::lane;
 use crate::process::{self, Cancel, FileLock};
@@ -46,11 +46,12 @@ pub fn supervise() -> Result<()> {
 
 fn see_through(run: &Run, lock: FileLock) -> Result<()> {
     let receipt = run.carry_out();
-    run.acknowledge();
+    acknowledge(&run.spec.id);
     run.store.finish(&receipt)?;
     drop(lock);
     // It can mean deleting gigabytes, which no waiter should wait for.
     lane::evict_idle(&run.home.state);
+    process::exit_with_own_tools();
     Ok(())
 }
 
@@ -69,6 +70,8 @@ fn open() -> Result<Opened> {
     let files = store.files(&spec.id);
     process::adopt_orphans()?;
 
+    // Dead jobs must not fill the queue, nor answer to their `correlation_id`.
+    living(&store)?;
     let lock = FileLock::acquire(&files.lock())?;
     let cancel = Cancel::default();
     let mailbox = Mailbox::install(&store, &spec.id, settings.transport, &cancel)?;
@@ -96,12 +99,12 @@ fn answer(answer: &Answer) {
     ANSWERED.call_once(|| drop(writeln!(io::stdout(), "{}", serde_json::json!(answer))));
 }
 
-impl Run {
-    /// Lets the submitter return. From here on, nothing that the user does in the checkout is part of the job.
-    pub fn acknowledge(&self) {
-        answer(&Ok(self.spec.id.clone()));
-    }
+/// Lets the submitter return. From here on, nothing that the user does in the checkout is part of the job.
+pub(super) fn acknowledge(job: &JobId) {
+    answer(&Ok(job.clone()));
+}
 
+impl Run {
     pub fn trail(&self) -> MutexGuard<'_, Trail> {
         self.trail.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::supervisor::Run;
@@ -73,7 +73,7 @@ impl<'a> LaneTests<'a> {
             return Ok(turn);
         }
         self.run.journal.waiting("waiting for another job's tests to end".to_owned());
-        Ok(self.run.cancel.unless_cancelled(move || FileLock::acquire(&lock)).context("the job was cancelled")??)
+        Ok(self.run.cancel.meanwhile(move || FileLock::acquire(&lock)).wait()??)
     }
 
     fn baseline_key(&self, key: &str) -> String {

@@ -24,6 +24,8 @@ pub struct Trail {
     pub commit: Option<String>,
     /// Why that commit is not the whole work, which no test of it could show. Judging it again does not clear these.
     pub incomplete: Vec<Reason>,
+    /// The job's worker finished a turn, or changed something.
+    pub has_worked: bool,
     /// Each conversation that Grok stored for the job; the last is the one to resume.
     pub sessions: Vec<Session>,
 }
@@ -38,6 +40,7 @@ impl Trail {
             }
             WorkerEnd::Stopped(reason) => Some(reason.clone()),
         };
+        self.has_worked |= unfinished.is_none();
         let left_out = findings.iter().filter(|finding| finding.code == ReasonCode::UnexpectedFiles);
         self.incomplete = unfinished.into_iter().chain(left_out.cloned()).collect();
     }

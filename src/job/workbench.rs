@@ -5,15 +5,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Trail;
-use super::branch;
 use super::conversation::Conversation;
 use super::history::History;
 use super::supervisor::Run;
 use super::test_site::LaneTests;
+use super::{base, branch};
 use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
 use crate::git::{Checkout, Oid, Repo};
-use crate::grok::Session;
 use crate::grok::brief::{self, WriteBrief};
+use crate::grok::{Relocation, Session};
 use crate::lane::{Base, Commit, Lane, Pool, Setup, Start};
 use crate::process::Launcher;
 use crate::verify::{self, Attempt, Evidence, Rules, Verdict};
@@ -76,7 +76,8 @@ impl<'a> Workbench<'a> {
     }
 
     pub fn start_worker(&self, session: Option<Session>) -> Result<Conversation<'a>> {
-        Conversation::start(self.run, &self.launcher, &self.lane.directory(), session)
+        let relocation = Relocation { checkout: self.checkout.top.clone(), lane: self.lane.path().to_owned() };
+        Conversation::start(self.run, &self.launcher, &self.lane.directory(), Some(relocation), session)
     }
 
     pub fn clear_lane(&mut self, receipt: &mut Receipt) -> Result<()> {
@@ -85,8 +86,8 @@ impl<'a> Workbench<'a> {
     }
 
     /// Fills the lane with the base, or with the branch of the job that this one resumes.
-    pub fn prepare(&mut self, base: Option<Base>, resumed: Option<Trail>, receipt: &mut Receipt) -> Result<()> {
-        let (base, commit) = branch::starting_point(self.run, &self.repo, base, resumed)?;
+    pub fn prepare(&mut self, base: Option<Base>, history: &History, receipt: &mut Receipt) -> Result<()> {
+        let (base, commit) = base::starting_point(self.run, &self.repo, base, history)?;
         receipt.warnings.extend(base.warnings.iter().cloned());
         receipt.sandbox = Some(self.run.sandbox_name());
         let prepared = self.lane.prepare(Start { base: &base, commit }, &setup!(self))?;
@@ -105,8 +106,6 @@ impl<'a> Workbench<'a> {
             protected_paths: &spec.project.protected_paths,
             test_commands: &spec.test_commands,
             allow_test_changes: self.rules.allow_test_changes,
-            checkout: &self.checkout.top,
-            lane: self.lane.path(),
         })
     }
 

@@ -1,6 +1,10 @@
 //! Stopping whatever a job is blocked on, from another thread.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread;
+
+use anyhow::{Context, Result};
 
 /// A flag that is raised once and wakes all who asked.
 #[derive(Clone, Default)]
@@ -37,16 +41,27 @@ impl Cancel {
         }
     }
 
-    /// Runs a wait that cannot be interrupted, such as for a file lock, and abandons it on cancellation.
-    pub fn unless_cancelled<T: Send + 'static>(&self, wait: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-        let (sender, receiver) = std::sync::mpsc::channel();
+    /// Starts work that cannot be interrupted, such as git or a wait for a lock, on a thread of its own.
+    pub fn meanwhile<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Meanwhile<T> {
+        let (sender, receiver) = mpsc::channel();
         let cancelled = sender.clone();
         self.on_cancel(move || drop(cancelled.send(None)));
-        std::thread::spawn(move || drop(sender.send(Some(wait()))));
-        receiver.recv().ok().flatten()
+        thread::spawn(move || drop(sender.send(Some(catch_unwind(AssertUnwindSafe(work))))));
+        Meanwhile(receiver)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Work that is under way. Dropping this abandons it.
+pub struct Meanwhile<T>(mpsc::Receiver<Option<thread::Result<T>>>);
+
+impl<T> Meanwhile<T> {
+    /// Fails as soon as the job is cancelled.
+    pub fn wait(self) -> Result<T> {
+        let outcome = self.0.recv().ok().flatten().context("the job was cancelled")?;
+        Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }

@@ -25,7 +25,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-pub use cancel::Cancel;
+pub use cancel::{Cancel, Meanwhile};
 pub use confinement::Confinement;
 pub use deadline::output_within;
 pub use environment::{JOB_MARKER, enclosing_job};
@@ -35,7 +35,7 @@ use linux as system;
 pub use lock::FileLock;
 #[cfg(target_os = "macos")]
 use macos as system;
-pub use platform::{Doorbell, create_private_dir};
+pub use platform::{Doorbell, create_private_dir, exit_with_own_tools};
 pub use shell::{Exit, Finished};
 pub use system::{adopt_orphans, reap};
 #[cfg(unix)]

@@ -12,8 +12,27 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 /// Gives the process a session of its own, out of reach of the signals that end a host.
 #[allow(unsafe_code)]
 pub fn detach(command: &mut Command) {
+    keep_descriptors_back();
     // SAFETY: `setsid` is async-signal-safe, and nothing is allocated.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// A descriptor that the host left open would let a job write past its confinement, and would keep a pipe or a lock of
+/// the host's open for as long as the job runs.
+#[allow(unsafe_code)]
+fn keep_descriptors_back() {
+    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    for descriptor in entries.filter_map(|entry| entry.file_name().to_str()?.parse::<libc::c_int>().ok()) {
+        if descriptor > libc::STDERR_FILENO {
+            // SAFETY: this only sets a flag, and fails harmlessly on a descriptor that has been closed meanwhile.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+}
+
+/// A supervisor's last act. It leads a process group, in which a git that it has abandoned may still run.
+pub fn exit_with_own_tools() {
+    let _ = rustix::process::kill_process_group(rustix::process::getpid(), Signal::TERM);
 }
 
 /// Creates a folder, and any above it, that only this user can enter.

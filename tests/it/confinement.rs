@@ -134,6 +134,47 @@ fn checkout_paths_in_a_task_mean_the_lane() {
 }
 
 #[test]
+fn checkout_paths_in_rules_messages_and_repair_requests_mean_the_lane() {
+    let world = World::new();
+    let (project, gate) = (world.project(fixtures::MAKE), Gate::new());
+    let checkout = project.path().display();
+    world.model().script("", [hold(&gate), fixtures::wrong_fix("calc.sh"), say("Done.")]);
+    let task = json!({
+        "objective": "Fix add",
+        "rules": format!("Obey {checkout}/STYLE"),
+        "test_commands": [format!("cd {checkout} && make check")],
+    });
+    let job = project.json(&["run", "--detach", "--task", &task.to_string()])["job_id"].as_str().unwrap().to_owned();
+    gate.wait_reached();
+    for (mode, message) in [("steer", "See"), ("follow_up", "Then see")] {
+        let message = format!("{message} {checkout}/calc.sh");
+        assert!(!project.mcp().call("steer", json!({"job_id": job, "message": message, "mode": mode})).is_error);
+    }
+    gate.release();
+
+    let receipt = project.json(&["show", &job, "--wait"]);
+    let (lane, request) = (receipt["worktree_path"].as_str().unwrap(), world.model().last_request());
+    for lead in ["Obey", "See", "Then see", "$ cd"] {
+        assert!(request.mentions(&format!("{lead} {lane}")), "{lead}");
+        assert!(!request.mentions(&format!("{lead} {checkout}")), "{lead}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_descriptor_that_the_host_left_open_does_not_reach_the_job() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    let try_it = "(echo leaked >&9) || true";
+    project.configure(json!({"test_commands": [try_it, "make check"]}));
+    world.model().script("", [fixtures::fix("calc.sh"), shell(try_it)]);
+
+    project.shell(&format!("'{}' run 'Fix add' 9> ~/hosts-file", env!("CARGO_BIN_EXE_grok-delegate")));
+
+    assert_eq!(project.shell("cat ~/hosts-file"), "");
+}
+
+#[test]
 fn a_receipt_says_when_there_was_no_confinement() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);

@@ -20,6 +20,7 @@ mod reference;
 mod refusals;
 mod result_size;
 mod resume;
+mod resume_chains;
 mod review;
 mod scripted_model;
 mod setup;

@@ -133,3 +133,57 @@ fn economy_sets_what_was_spent_beside_what_was_returned() {
     assert_eq!(totals["worker_cost_usd"], 3.0 * Model::USD_PER_CALL);
     assert_eq!(totals["bytes_returned_to_hosts"], result.json.to_string().len() + result.text.len());
 }
+
+#[test]
+fn a_dead_job_does_not_answer_to_its_correlation_id() {
+    let world = World::new();
+    let (project, gate) = (world.project(fixtures::MAKE), Gate::new());
+    world.model().script("", [hold(&gate)]);
+    let task = json!({"objective": "Fix add", "correlation_id": "ticket"});
+    let job = detach(&project, task.clone());
+    gate.wait_reached();
+    kill_supervisor(&world);
+    wait_until("it is dead", || world.processes().iter().all(|(_, command)| !command.contains("supervise")));
+
+    assert_ne!(detach(&project, task), job);
+}
+
+/// Gives the checkout an untracked file that git can only read through this command.
+fn add_filtered_file(project: &Project, filter: &str) {
+    project.git(&["config", "filter.odd.clean", filter]);
+    project.git(&["config", "filter.odd.required", "true"]);
+    project.write(".git/info/attributes", "*.odd filter=odd\n");
+    project.write("new.odd", "text\n");
+}
+
+#[test]
+fn a_snapshot_that_fails_is_reported_without_waiting_for_the_queue() {
+    let world = World::new();
+    let (project, gate) = (world.project(fixtures::MAKE), Gate::new());
+    world.settings("concurrency = 1");
+    world.model().script("", [hold(&gate)]);
+    let ahead = detach(&project, json!({"objective": "Ahead"}));
+    add_filtered_file(&project, "false");
+
+    let receipt = project.run(json!({"objective": "Behind"}));
+
+    assert_eq!(codes(&receipt["reasons"]), ["SETUP_FAILED"], "{receipt:#}");
+    assert_eq!(project.json(&["show", &ahead])["status"], "running");
+}
+
+#[test]
+fn a_job_is_cancelled_while_its_snapshot_hangs() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    add_filtered_file(&project, "sleep 603");
+    for command in [&["run", "Fix add"][..], &["review"]] {
+        let submitter = project.bridge(command).spawn();
+        wait_until("the filter runs", || world.processes().iter().any(|(_, line)| line.starts_with("sleep 603")));
+
+        let job = project.json(&["show"])["job_id"].as_str().unwrap().to_owned();
+        project.bridge(&["cancel", &job]).output();
+
+        submitter.wait().exits(130);
+        world.assert_no_process_is_left();
+    }
+}

@@ -75,3 +75,18 @@ fn with_nothing_to_review_nothing_is_spent() {
     assert_eq!(result.json["status"], "no_changes", "{:#}", result.json);
     assert!(world.model().requests().is_empty());
 }
+
+#[test]
+fn a_resumed_review_is_of_the_same_job() {
+    let world = World::new();
+    let project = project_with_reviewer(&world);
+    world.model().script("Fix add", [fixtures::fix("calc.sh"), say("Fixed.")]);
+    world.model().script("And overflow?", [say(&findings().to_string())]);
+    let (job, mcp) = (project.run(json!({"objective": "Fix add"})), project.mcp());
+    let first = mcp.call("review", json!({"job_id": job["job_id"]})).json;
+
+    let second = mcp.call("review", json!({"task": {"objective": "And overflow?", "resume": first["job_id"]}})).json;
+
+    assert_eq!(second["structured"], findings(), "{second:#}");
+    assert!(world.model().last_request().prompt().contains("+echo $((a + b))"));
+}

@@ -81,3 +81,6 @@ unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
 fn succeeded(result: i32) -> io::Result<()> {
     if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
+
+/// Nothing is left to do: a supervisor's tools are in its job object, and end when it does.
+pub fn exit_with_own_tools() {}
