@@ -14,6 +14,7 @@ mod guided_loop;
 mod jobs;
 mod lanes;
 mod lifetime;
+mod limits;
 mod provision;
 mod queue;
 mod reference;
