@@ -5,6 +5,7 @@
 
 mod base;
 mod branch;
+mod commands;
 mod conversation;
 mod history;
 mod journal;

@@ -8,10 +8,10 @@ use std::time::Duration;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+use super::commands;
 use super::supervisor::Run;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
-use crate::grok::brief;
 use crate::lane::{FailedStep, Lane, Setup};
 use crate::process::{self, Exit, FileLock, Finished, JOB_MARKER};
 use crate::verify::{Ran, TestSite};
@@ -109,8 +109,8 @@ impl TestSite for LaneTests<'_> {
             return Ok(Ran { finished: Finished { exit: Exit::Code(1), elapsed: Duration::ZERO }, log });
         }
         self.run.journal.activity(format!("$ {command}"));
-        // A checkout path left in the command would test the checkout's code.
-        let script = brief::relocate(command, &self.run.spec.repository()?.top, self.lane.path());
+        let script =
+            commands::in_lane(command, &self.run.home.user, &self.run.spec.repository()?.top, self.lane.path());
         let launcher = self.setup.launcher.clone().with_env([("CI", "1")]);
         let finished = launcher.run_shell(&script, &self.lane.directory(), self.setup.timeout, &mut output)?;
         self.run.journal.log(&format!("ended: {:?}", finished.exit));

@@ -9,7 +9,7 @@ use super::conversation::Conversation;
 use super::history::History;
 use super::supervisor::Run;
 use super::test_site::LaneTests;
-use super::{base, branch};
+use super::{base, branch, commands};
 use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
 use crate::git::{Checkout, Oid, Repo};
 use crate::grok::brief::{self, WriteBrief};
@@ -64,7 +64,7 @@ impl<'a> Workbench<'a> {
             setup_commands: project
                 .setup_commands
                 .iter()
-                .map(|it| brief::relocate(it, &checkout.top, lane.path()))
+                .map(|it| commands::in_lane(it, &run.home.user, &checkout.top, lane.path()))
                 .collect(),
             setup_log: run.files.part(Part::Tests),
             repo: checkout.repo()?,

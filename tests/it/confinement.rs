@@ -133,6 +133,23 @@ fn checkout_paths_in_a_task_mean_the_lane() {
     assert!(world.model().last_request().prompt().contains(&format!("Fix {lane}/calc.sh")));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_test_command_that_reaches_the_checkout_another_way_still_tests_the_lane() {
+    let world = World::new();
+    let project = world.project_named("home/app", fixtures::MAKE);
+    project.write("inner/kept.txt", "");
+    project.shell("ln -s ~/app ~/link; ln -s ~/app/inner ~/inner");
+    world.model().script("", [fixtures::fix("calc.sh")]);
+    let link = world.home().join("link");
+    let ways = ["~/app", "\"$HOME/app/\"", "${HOME}/app", link.to_str().unwrap(), "~/inner; cd -P .."];
+
+    let receipt =
+        project.run(json!({"objective": "Fix", "test_commands": ways.map(|it| format!("cd {it}; make check"))}));
+
+    assert_eq!(receipt["status"], "ok", "{receipt:#}");
+}
+
 #[test]
 fn checkout_paths_in_rules_messages_and_repair_requests_mean_the_lane() {
     let world = World::new();
