@@ -16,21 +16,32 @@ static MAKE_CHECK: Pattern = Pattern::new(r"^(?:[\w.-]+ +)*check(?: +[\w.-]+)* *
 /// One command for each ecosystem that has tests here. A Makefile counts only where none has, since its targets
 /// usually run the same tests again.
 pub fn detect_test_commands(directory: &Path) -> Vec<String> {
-    let root = Root::at(directory);
+    detect_with(directory, |name| find_program(name))
+}
+
+fn detect_with(directory: &Path, find_program: FindProgram) -> Vec<String> {
+    let root = Root::at(directory, find_program);
     let finders = [Root::cargo, Root::python, Root::node, Root::go, Root::jvm, Root::dotnet];
     let commands: Vec<_> = finders.iter().filter_map(|find| find(&root)).collect();
     if commands.is_empty() { root.make().into_iter().collect() } else { commands }
 }
 
+type FindProgram = fn(&str) -> Option<PathBuf>;
+
 struct Root<'a> {
+    find_program: FindProgram,
     directory: &'a Path,
     names: Vec<String>,
 }
 
 impl<'a> Root<'a> {
-    fn at(directory: &'a Path) -> Self {
+    fn at(directory: &'a Path, find_program: FindProgram) -> Self {
         let entries = directory.read_dir().into_iter().flatten().flatten();
-        Self { directory, names: entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect() }
+        Self {
+            find_program,
+            directory,
+            names: entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect(),
+        }
     }
 
     fn has(&self, name: &str) -> bool {
@@ -64,6 +75,7 @@ impl<'a> Root<'a> {
         let names_pytest =
             ["pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py"].iter().any(|name| self.has(name))
                 || settings.iter().any(|name| self.has(name) && self.text(name).contains("pytest"));
+        let find_program = self.find_program;
         let uses_uv = self.has("pyproject.toml") && self.has_here_or_above("uv.lock") && find_program("uv").is_some();
         let python = match () {
             () if uses_uv => "uv run python",
@@ -74,28 +86,33 @@ impl<'a> Root<'a> {
             return Some(format!("{python} manage.py test"));
         }
         let is_python = names_pytest || self.has("pyproject.toml") || self.has("setup.py");
-        let tests = self.python_tests(if is_python { 4 } else { 2 });
+        let tests = self.python_tests(if is_python { 4 } else { 2 }, if names_pytest { 1 } else { usize::MAX });
         let first = tests.first()?;
         let is_unittest = |path: &PathBuf| {
             let text = self.text(path);
-            text.contains("TestCase") && !text.contains("pytest") && !text.contains("\ndef test")
+            // unittest would pass over `a_test.py` without a word.
+            let is_discovered = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"test"));
+            is_discovered && text.contains("TestCase") && !text.contains("pytest") && !text.contains("\ndef test")
         };
         if !names_pytest && tests.iter().all(is_unittest) && tests.iter().all(|path| path.parent() == first.parent()) {
             let folder = first.parent().and_then(|folder| folder.strip_prefix(self.directory).ok())?.to_str()?;
-            let is_found = folder.is_empty() || self.directory.join(folder).join("__init__.py").exists();
+            let is_package = |folder: &Path| self.directory.join(folder).join("__init__.py").exists();
+            let is_found = Path::new(folder).ancestors().all(|folder| folder == Path::new("") || is_package(folder));
             let start =
                 if is_found { String::new() } else { format!(" discover -s {}", shlex::try_quote(folder).ok()?) };
             return Some(format!("{python} -m unittest{start}"));
         }
         // As a module, pytest sees the project's own files and its environment; one from pipx exists only as a program.
         let has_environment = uses_uv || self.has(".venv") || self.has("venv");
-        let is_apart = !has_environment && find_program("pytest").is_some_and(|program| is_alone(&program));
+        let is_alone =
+            |pytest: PathBuf| find_program("python3").is_none_or(|python| python.parent() != pytest.parent());
+        let is_apart = !has_environment && find_program("pytest").is_some_and(is_alone);
         Some(if is_apart { "pytest -q".to_owned() } else { format!("{python} -m pytest -q") })
     }
 
-    /// A sample of the test files, enough to tell which runner they are for.
-    fn python_tests(&self, depth: usize) -> Vec<PathBuf> {
-        let is_searched = |entry: &walkdir::DirEntry| {
+    /// At most `limit` test files, from the usual places or else from down to `depth`.
+    fn python_tests(&self, depth: usize, limit: usize) -> Vec<PathBuf> {
+        let is_searched = |entry: &walkdir::DirEntry, depth: usize| {
             let name = entry.file_name().to_string_lossy();
             let is_foreign =
                 name.starts_with('.') || ["node_modules", "target", "venv", "vendor", "build"].contains(&&*name);
@@ -108,12 +125,17 @@ impl<'a> Root<'a> {
         };
         let in_folder = |folder: PathBuf, depth: usize| {
             let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter();
-            entries.filter_entry(is_searched).flatten().take(5000).map(walkdir::DirEntry::into_path).filter(is_test)
+            entries
+                .filter_entry(move |entry| is_searched(entry, depth))
+                .flatten()
+                .take(5000)
+                .map(walkdir::DirEntry::into_path)
+                .filter(is_test)
         };
         let usual = ["tests", "test"].into_iter().flat_map(|name| in_folder(self.directory.join(name), 4));
-        let mut tests: Vec<_> = in_folder(self.directory.to_owned(), 1).chain(usual).take(20).collect();
+        let mut tests: Vec<_> = in_folder(self.directory.to_owned(), 1).chain(usual).take(limit).collect();
         if tests.is_empty() {
-            tests.extend(in_folder(self.directory.to_owned(), depth).take(20));
+            tests.extend(in_folder(self.directory.to_owned(), depth).take(limit));
         }
         tests
     }
@@ -164,11 +186,6 @@ impl<'a> Root<'a> {
     }
 }
 
-/// Whether `program` was installed apart from the `python3` on the path.
-fn is_alone(program: &Path) -> bool {
-    find_program("python3").is_none_or(|python| python.parent() != program.parent())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -180,7 +197,8 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        detect_test_commands(folder.path()).join(" + ")
+        let pytest_apart = |name: &str| Some(Path::new(if name == "pytest" { "pipx" } else { "bin" }).join(name));
+        detect_with(folder.path(), pytest_apart).join(" + ")
     }
 
     const PACKAGE: (&str, &str) = ("package.json", "\u{feff}{\r\n\"scripts\": {\"test\": \"jest\"}}");
@@ -198,6 +216,9 @@ mod tests {
             (&[PACKAGE, ("yarn.lock", "")], "yarn test"),
             (&[PACKAGE, ("bun.lock", "")], "bun run test"),
             (&[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)], ""),
+            (&[("pyproject.toml", ""), ("uv.lock", ""), ("test_a.py", "")], "uv run python -m pytest -q"),
+            (&[("pyproject.toml", ""), ("uv.lock", ""), ("manage.py", "")], "uv run python manage.py test"),
+            (&[("pyproject.toml", ""), ("test_a.py", "")], "pytest -q"),
             (&[("go.mod", "")], "go test -v ./..."),
             (&[("build.gradle.kts", ""), ("gradlew", "")], "./gradlew test"),
             (&[("pom.xml", "")], "mvn -B test"),
@@ -219,6 +240,11 @@ mod tests {
             (&[("test_a.py", case)], " -m unittest"),
             (&[("tests/test_a.py", case)], " -m unittest discover -s tests"),
             (&[("tests/test_a.py", case), ("pytest.ini", "")], "pytest -q"),
+            (&[("tests/test_a.py", case), ("tests/unit/test_b.py", case)], "pytest -q"),
+            (&[("test_a.py", case), ("b_test.py", case)], "pytest -q"),
+            (&[("tests/__init__.py", ""), ("tests/test_a.py", case)], " -m unittest"),
+            (&[("tests/a/__init__.py", ""), ("tests/a/test_a.py", case)], " -m unittest discover -s tests/a"),
+            (&[("test_a.py", ""), (".venv/pyvenv.cfg", "")], " -m pytest -q"),
             (&[("manage.py", "")], " manage.py test"),
         ];
         for (files, end) in cases {
