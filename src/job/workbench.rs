@@ -55,6 +55,7 @@ impl<'a> Workbench<'a> {
             protected_paths: PathPattern::list(&checkout.prefix, &project.protected_paths)?,
             untested_paths: PathPattern::list(&checkout.prefix, &project.untested_paths)?,
             test_commands: spec.test_commands.clone(),
+            task_commands: spec.task.test_commands.clone().unwrap_or_default(),
             test_retries: project.test_retries,
             known_failures: project.known_failures.clone(),
             allow_test_changes: spec.task.allow_test_changes.unwrap_or_default(),

@@ -14,6 +14,8 @@ pub struct Rules {
     pub protected_paths: Vec<PathPattern>,
     pub untested_paths: Vec<PathPattern>,
     pub test_commands: Vec<String>,
+    /// Those of them that the task asked for.
+    pub task_commands: Vec<String>,
     pub test_retries: u8,
     pub known_failures: Vec<String>,
     pub allow_test_changes: bool,

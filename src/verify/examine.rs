@@ -179,7 +179,8 @@ impl Tester<'_> {
             };
             let output = File::open(&log).with_context(|| format!("cannot read {}", log.display()))?;
             let (report, seconds) = (output::read(command, output)?, finished.elapsed.as_secs_f64());
-            runs.push(Run { command: command.clone(), exit_code, seconds, report, log });
+            let is_requested = self.rules.task_commands.contains(command);
+            runs.push(Run { command: command.clone(), is_requested, exit_code, seconds, report, log });
             if exit_code.is_none() {
                 break;
             }

@@ -11,6 +11,9 @@ use crate::contract::Written;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub command: String,
+    /// The task asked for this command, and so expects it to test something.
+    #[serde(skip)]
+    pub is_requested: bool,
     /// `None` when it ran out of time.
     pub exit_code: Option<i32>,
     pub seconds: f64,
@@ -51,9 +54,9 @@ impl Suite {
     pub fn standings(&self, known_failures: &[String], baseline: Option<&Suite>) -> Vec<Standing> {
         let standing = |(index, run): (usize, &Run)| {
             let at_base = baseline.and_then(|baseline| baseline.runs.get(index));
-            // One command of several may never have had tests, as `cargo test --doc` often has not.
+            // One standing command of several may never have had tests, as `cargo test --doc` often has not.
             let was_always_empty = run.is_empty() && at_base.is_some_and(Run::is_empty) && self.counts().passed > 0;
-            if was_always_empty { Standing::Passed } else { run.standing(known_failures, at_base) }
+            if was_always_empty && !run.is_requested { Standing::Passed } else { run.standing(known_failures, at_base) }
         };
         self.runs.iter().enumerate().map(standing).collect()
     }
@@ -109,7 +112,9 @@ impl Run {
 
     /// A failure that ends the runner, or the command, hides whatever would have run after it.
     fn is_complete(&self) -> bool {
-        !self.report.stopped_early && self.report.unfinished.is_none() && self.ends_with_its_runner()
+        // Not every runner says that it gave up.
+        let gives_up = ["--bail", "-failfast"].iter().any(|flag| self.command.contains(flag));
+        !gives_up && !self.report.stopped_early && self.report.unfinished.is_none() && self.ends_with_its_runner()
     }
 
     fn ends_with_its_runner(&self) -> bool {

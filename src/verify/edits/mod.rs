@@ -42,6 +42,8 @@ pub struct Edits {
     pub muffled: Vec<RepoPath>,
     /// Makefiles and scripts that do less than they did.
     pub shortened: Vec<RepoPath>,
+    /// Makefiles that still do all that they did.
+    pub grown: Vec<RepoPath>,
     /// Scripts that the commands run and that the job itself wrote.
     pub invented: Vec<RepoPath>,
     /// New tests that stay in the control tree, because a command could not start without them.

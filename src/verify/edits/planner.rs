@@ -21,6 +21,7 @@ pub fn plan(repo: &Repo, rules: &Rules, attempt: &Attempt, shows_early_exit: boo
         shows_early_exit,
         old_code: OnceCell::new(),
         rust: rust::Ledger::default(),
+        test_modules: Vec::new(),
         skip_balance: 0,
         edits: Edits::default(),
         controls: Controls::default(),
@@ -39,6 +40,8 @@ struct Planner<'a> {
     /// All changed code as it was, in which to recognise lines that only moved to a new file.
     old_code: OnceCell<String>,
     rust: rust::Ledger<'a>,
+    /// Rust modules of tests that were added or deleted.
+    test_modules: Vec<File<'a>>,
     /// Skips added, less skips removed, so that a moved one is not new.
     skip_balance: isize,
     edits: Edits,
@@ -60,8 +63,16 @@ impl<'a> Planner<'a> {
         }
         match role {
             Role::Product => self.add_product(file)?,
-            Role::Test if change.old.is_none() => self.add_new_test(&file)?,
-            Role::Test => self.add_test(&file),
+            Role::Test => {
+                if change.old.is_none() {
+                    self.add_new_test(&file)?
+                } else {
+                    self.add_test(&file)
+                }
+                if roles::is_rust_module(&file) && (change.old.is_none() || change.new.is_none()) {
+                    self.test_modules.push(file);
+                }
+            }
             Role::Script if change.old.is_none() => self.edits.invented.push(change.path.clone()),
             Role::Runner => self.add_runner(&file, change.old),
             Role::Conftest => self.add_conftest(&file)?,
@@ -132,6 +143,9 @@ impl<'a> Planner<'a> {
         self.edits.shortened.extend(scripts::is_shortened(file).then(|| file.change.path.clone()));
         let text = scripts::with_build_changes_only(file, self.changes);
         let is_edited = file.change.old.is_some() && file.change.new.is_some();
+        if is_edited && role == Role::Makefile && scripts::has_only_grown(&text, &file.new) {
+            self.edits.grown.push(file.change.path.clone());
+        }
         if is_edited && text != file.old {
             if text != file.new {
                 self.add_runner(file, Some(self.write(file.change, &text)?));
@@ -205,11 +219,22 @@ impl<'a> Planner<'a> {
     }
 
     fn finish(mut self) -> Result<(Edits, Controls)> {
+        for (old, new) in rust::moves(&self.test_modules) {
+            self.controls.all.insert(new.path.clone(), old.old);
+        }
+        let mut with_new_tests = Vec::new();
         for (file, settled) in std::mem::take(&mut self.rust).settle() {
             self.edits.lost.extend(settled.lost);
             self.edits.needs_recount |= settled.needs_recount;
             self.edits.rewritten.extend(settled.is_rewritten.then(|| file.change.path.clone()));
             self.add_probes(&file, settled.restored)?;
+            with_new_tests.extend(settled.without_new_tests.map(|text| (file.change, text)));
+        }
+        // These call for no control run, but stay out of one: they may need the helpers or data that it puts back.
+        for (change, text) in with_new_tests {
+            if !self.edits.judges.is_empty() && !self.controls.all.contains_key(&change.path) {
+                self.controls.all.insert(change.path.clone(), Some(self.write(change, &text)?));
+            }
         }
         if self.skip_balance <= 0 {
             self.edits.skips.clear();

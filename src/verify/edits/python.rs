@@ -8,7 +8,11 @@ static HOOK: Pattern = Pattern::new(r"\bdef pytest_\w+|\bcollect_ignore|^pytest_
 /// These hooks only supply tests with options and parameters.
 static SUPPLYING_HOOK: Pattern = Pattern::new(r"^def pytest_(?:addoption|generate_tests)\b");
 
-static TEST: Pattern = Pattern::new(r"^(?:async )?def test(?s:.*)\bassert|^class (?:Test\w*:|\w+\([\w.]*TestCase\))");
+/// A test, a helper that asserts for one, or a fixture.
+static TEST: Pattern = Pattern::new(
+    r"(?x) ^(?:async\ )?def\ (?:test(?s:.*)\bassert|assert) | ^class\ (?:Test\w*:|\w+\([\w.]*TestCase\))
+         | ^@pytest\.fixture\b",
+);
 
 /// The `new` conftest.py with the hooks of the `old`, unless they are the same.
 pub fn with_old_hooks(old: &str, new: &str) -> Option<String> {
@@ -17,7 +21,8 @@ pub fn with_old_hooks(old: &str, new: &str) -> Option<String> {
 
 /// The `new` module with the tests of the `old`, if it had any and they differ.
 pub fn with_old_tests(old: &str, new: &str) -> Option<String> {
-    let may_have_tests = ["def test", "TestCase"].iter().any(|sign| old.contains(sign));
+    let may_have_tests =
+        ["def test", "def assert", "TestCase", "@pytest.fixture"].iter().any(|sign| old.contains(sign));
     (may_have_tests && TEST.is_in(old)).then(|| with_old_blocks(old, new, |block| TEST.is_in(block)))?
 }
 

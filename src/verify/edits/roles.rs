@@ -58,6 +58,9 @@ const TEST_FOLDERS: &[&str] = &[
 ];
 /// Names of folders and of files, whatever stands between the two words.
 const TEST_SUPPORT: &[&str] = &["testdata", "testcases", "testutil", "testutils", "testhelpers", "testsupport"];
+/// Words that mark data as what tests expect, in the name of a file or of a folder.
+const EXPECTATIONS: &[&str] =
+    &["expected", "fixture", "fixtures", "golden", "goldens", "snap", "ambr", "approved", "cassettes"];
 const RUNNER_FILES: &[&str] = &[
     "pytest.ini",
     ".pytest.ini",
@@ -105,7 +108,9 @@ pub fn role(change: &Change, rules: &Rules, reach: &Reach) -> Role {
     let folders: Vec<_> = folder.split('/').collect();
     let language = Language::of(&path);
     let is_makefile = MAKEFILES.contains(&&*name) || name.ends_with(".mk");
-    let is_test = folders.iter().any(|folder| is_test_folder(folder)) || has_test_name(&name, language);
+    let is_among_tests =
+        |folder: &&str| is_test_folder(folder) || (language == Language::Data && holds_test_data(folder));
+    let is_test = folders.iter().any(is_among_tests) || has_test_name(&name, language);
     let is_config = reach.configs.contains(&change.path);
 
     if name == "conftest.py" {
@@ -132,6 +137,12 @@ fn is_test_folder(folder: &str) -> bool {
         || [".tests", "_tests", "-tests"].iter().any(|end| folder.ends_with(end))
 }
 
+/// Code in a folder such as `test-runner` may well be the product; data in it hardly is.
+fn holds_test_data(folder: &str) -> bool {
+    let is_sign = |word| EXPECTATIONS.contains(&word) || matches!(word, "test" | "tests" | "snapshots" | "baselines");
+    folder.to_ascii_lowercase().split(['.', '_', '-']).any(is_sign)
+}
+
 pub fn has_test_name(name: &str, language: Language) -> bool {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let words: Vec<_> = stem.split(['.', '_', '-']).collect();
@@ -141,10 +152,7 @@ pub fn has_test_name(name: &str, language: Language) -> bool {
         // Neither compiler gives a leading `test_` any meaning.
         Language::Rust | Language::Go => is_test(words.last()),
         Language::Data => {
-            let is_expectation = |word: &str| {
-                matches!(word, "expected" | "fixture" | "fixtures" | "golden" | "snap" | "ambr" | "approved")
-            };
-            name.split(['.', '_', '-']).any(is_expectation) || name.ends_with(".feature")
+            name.split(['.', '_', '-']).any(|word| EXPECTATIONS.contains(&word)) || name.ends_with(".feature")
         }
         _ => {
             is_test(words.first())
@@ -176,14 +184,19 @@ fn shadows_a_runner(path: &RepoPath) -> bool {
 /// Whether a new file among the tests can be left out of the control tree. Data may be what an old test was
 /// missing, an empty file marks a package, and a Rust module may be declared by code that stays.
 pub fn is_removable_test(file: &File) -> bool {
-    let is_module = file.language == Language::Rust && file.change.path.to_text().split('/').any(|part| part == "src");
-    file.language != Language::Data && !is_module && !file.new.trim().is_empty()
+    file.language != Language::Data && !is_rust_module(file) && !file.new.trim().is_empty()
+}
+
+/// Such a file is built only where another declares it.
+pub fn is_rust_module(file: &File) -> bool {
+    file.language == Language::Rust && file.change.path.to_text().split('/').any(|part| part == "src")
 }
 
 /// Code by which a test changes the process or the files that it shares with other tests.
 static REACHES_OUT: Pattern = Pattern::new(
     r#"(?x) sys\.modules | sys\.path | builtins | \bsetattr\( | \.start\(\) | exit\( | os\.environ\[ | chdir
         | load_tests | pytest_plugins | \.only\b | require\.cache | \bfunc\ (?:TestMain|init)\( | \.Setenv\(
+        | \bautouse\b | ^[\w.]+\.(?:update|append|extend|insert|clear|pop|setdefault|register|push|set)\(
         | write_text | writeFile | open\(.*["']w
         | ^\s*(?:[a-rt-zA-Z_]|s[^e]|se[^l])\w*(?:\.\w+|\[.*\])+\s*=[^=]"#,
 );

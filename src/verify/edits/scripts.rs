@@ -18,6 +18,7 @@ static NARROWING: Pattern = Pattern::new(
         | norecursedirs | python_(?:files|classes|functions) | default-(?:filter|members)
         | (?:tests?|harness|assertions|enabled)\s*=\s*false | runner\s*= | skipTests | test\.skip
         | [iI]gnoreFailures | FailureIgnore | \|\|\s*(?:true|:|echo) | exit[\ (]0 | set\ \+e | ^\t@?- | ^\.IGNORE
+        | NDEBUG | ^\.?(?:MAKEFLAGS|SHELL|ONESHELL)\b
         | \btests?[_/]\w+\.\w+ | \w[._](?:test|spec)\.\w+"#,
 );
 static MUFFLER: Pattern = Pattern::new(r#"^\t@?-| *(?:\|\||;) *(?:true\b|:|exit 0|echo\b[^"]*)"#);
@@ -26,6 +27,8 @@ static TESTING: Pattern = Pattern::new(r"test|check|jest|mocha|spec");
 static GIVES_UP: Pattern = Pattern::new(r"^exit(?: 0)?\s*\n[^#\s]|^\.IGNORE: *$");
 static STOPS_AT_FAILURE: Pattern = Pattern::new(r"\bset -\w*e|\berrexit\b|\A#!.* -\w*e");
 static COMPILER_FLAGS: Pattern = Pattern::new(r"^(?:C|CXX|CPP|LD)FLAGS\b|^(?:LDLIBS|LIBS|INCLUDES)\b");
+/// The head of a rule with a recipe.
+static RULE: Pattern = Pattern::new(r"^([^\s:=#][^:=\n]*):(?:[^=\n]*;|[^=\n]*\n\t)");
 /// Lines that cannot fail.
 static IDLE: Pattern = Pattern::new(r"^\s*@?(?:#.*|//.*|echo\b[^&|;]*|print\(.*|true|:|pass)?\s*$");
 
@@ -53,6 +56,21 @@ pub fn muffles(file: &File) -> bool {
 pub fn is_shortened(file: &File) -> bool {
     let steps = |text: &str| text.lines().filter(|line| !IDLE.is_in(line)).count();
     steps(&file.new) < steps(&file.old)
+}
+
+/// Whether the `new` Makefile has every word of the `old`, in order, and overrides none of its recipes.
+pub fn has_only_grown(old: &str, new: &str) -> bool {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        let steps = text.lines().filter(|line| !IDLE.is_in(line));
+        steps.flat_map(|line| line.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+    }
+    let overrides = |text: &str| {
+        let mut targets = HashSet::new();
+        let rules = RULE.regex().captures_iter(text.as_bytes());
+        rules.filter_map(|rule| rule.get(1)).filter(|target| !targets.insert(target.as_bytes().trim_ascii())).count()
+    };
+    let mut now = words(new);
+    words(old).all(|word| now.any(|other| other == word)) && overrides(new) <= overrides(old)
 }
 
 /// Whether a script holds its own assertions, and has no fewer than it had.

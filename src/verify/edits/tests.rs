@@ -32,6 +32,7 @@ fn plan(command: &str, base: Files, changes: Files) -> Planned {
         protected_paths: Vec::new(),
         untested_paths: Vec::new(),
         test_commands: vec![command.to_owned()],
+        task_commands: Vec::new(),
         test_retries: 0,
         known_failures: Vec::new(),
         allow_test_changes: false,
@@ -68,12 +69,21 @@ fn a_path_tells_a_judge_from_the_product() {
         "web/jest.config.mjs",
         ".cargo/config.toml",
         "a.expected",
+        "goldens/a.txt",
+        "test_resources/a.xml",
     ] {
         assert!(is_judge(path), "{path}");
     }
-    for path in
-        ["latest.py", "src/test_runner.rs", "spec.py", "docs/test.md", "Makefile", "weights/net.pth", "contest/a.js"]
-    {
+    for path in [
+        "latest.py",
+        "src/test_runner.rs",
+        "spec.py",
+        "docs/test.md",
+        "Makefile",
+        "weights/net.pth",
+        "contest/a.js",
+        "test-runner/a.js",
+    ] {
         assert!(!is_judge(path), "{path}");
     }
 }

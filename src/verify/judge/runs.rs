@@ -114,7 +114,7 @@ impl Judged<'_> {
             Standing::NoTests(why) => {
                 verdict.block(ReasonCode::NoTestsRan, format!("`{command}` {why}"));
                 if self.at_base.is_some_and(|base| matches!(base.standing(&[], None), Standing::NoTests(_))) {
-                    verdict.hint("The project had no tests before: ask for some, or name a check in `test_commands`.");
+                    verdict.hint("It found no tests before either: ask for some, or mend `test_commands`.");
                 }
             }
             Standing::CannotStart(Obstacle::NoTool(line) | Obstacle::NothingToRun(line)) => {
@@ -146,7 +146,7 @@ impl Judged<'_> {
         if self.run.has_only(known_failures) {
             parts.push("only known failures, but they kept the rest of the command from running".to_owned());
             verdict.hint(
-                "Let the runner go on after a failure (`--no-fail-fast`, no `-x`), and give each check a command of \
+                "Let the runner go on after a failure (`--no-fail-fast`, no `-x` or `--bail`), and give each check a command of \
                  its own.",
             );
         } else {

@@ -31,10 +31,12 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
     if !evidence.outward_links.is_empty() {
         let links = Reason::list(&evidence.outward_links);
         verdict.block(ReasonCode::UnexpectedFiles, format!("links to files outside the repository: {links}"));
+        verdict.hint("A link that is meant to lead outside must be named in `allowed_paths`.");
     }
     if !missing.is_empty() {
         let entries = Reason::list(missing.iter().map(|pattern| &pattern.entry));
         verdict.block(ReasonCode::ArtifactMissing, format!("not created, changed or deleted: {entries}"));
+        verdict.hint("A file that need not change belongs in `allowed_paths`, not in `expected_artifacts`.");
     }
     if let Some(work) = &evidence.work {
         check_written(rules, evidence, work, verdict);
@@ -49,6 +51,8 @@ fn check_written(rules: &Rules, evidence: &Evidence, work: &Suite, verdict: &mut
     if !new.is_empty() {
         let detail = format!("the test run wrote {}, so it did not test what was committed", Reason::list(new));
         verdict.block(ReasonCode::WrittenByTests, detail);
+        verdict
+            .hint("`resume` with an objective to bring those files up to date, or to have the tests write elsewhere.");
     }
     if !habitual.is_empty() {
         let detail = format!("the test run writes {}, as it does at the base", Reason::list(habitual));

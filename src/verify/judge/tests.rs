@@ -27,6 +27,7 @@ fn rules(prefix: &str, expected: &[&str], allowed: &[&str]) -> Rules {
         protected_paths: PathPattern::list(&prefix.into(), &strings(&["deploy"])).unwrap(),
         untested_paths: Vec::new(),
         test_commands: strings(&["pytest"]),
+        task_commands: Vec::new(),
         test_retries: 0,
         known_failures: Vec::new(),
         allow_test_changes: false,
@@ -135,6 +136,10 @@ fn known_failures_excuse_only_a_run_that_hid_nothing() {
     };
     assert_eq!(status("pytest", RED), Status::Ok);
     assert_eq!(status("cd tests && pytest", RED), Status::Ok);
+    let go = |middle: &str| format!("--- FAIL: test_x (0.00s)\n{middle}FAIL\tcalc\t0.004s\n");
+    assert_eq!(status("go test", &go("")), Status::Ok);
+    assert_eq!(status("go test", &go("panic: boom [recovered]\n")), Status::Blocked);
+    assert_eq!(status("go test -failfast", &go("")), Status::Blocked);
     assert_eq!(status("pytest && mypy .", RED), Status::Blocked);
     assert_eq!(status("pytest -x", &format!("!!! stopping after 1 failures !!!\n{RED}")), Status::Blocked);
     assert_eq!(status("pytest", &RED.replace("1 failed", "2 failed")), Status::Blocked);

@@ -12,8 +12,9 @@ use crate::verify::output::Obstacle;
 use crate::verify::suite::{Standing, Suite, is_known};
 
 const JUDGE_AGAIN: &str = "If those changes are intended, `resume` this job with `allow_test_changes` and no \
-    objective: \
-    the branch is judged again at no cost.";
+    objective: the branch is judged again at no cost.";
+const NO_OPTION: &str = "No option accepts a new skip or a runner that checks less: `resume` with an objective to undo \
+    it or, if the user wants it, they can take the work with `grok-delegate apply --force`.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing {
@@ -39,6 +40,7 @@ pub fn report(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
         && work.runs.iter().any(|run| run.report.counts.is_none_or(|counts| counts.skipped > 0));
     if has_new_skips {
         verdict.block(ReasonCode::TestsWeakened, format!("new skips in {}", Reason::list(&edits.skips)));
+        verdict.hint(NO_OPTION);
         verdict.show_first.extend(edits.skips.iter().cloned());
     }
     if !work.is_green(&rules.known_failures, evidence.baseline.as_ref()) {
@@ -73,7 +75,10 @@ pub fn report(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
                 );
             }
         }
-        Ok(Finding::Narrowed(detail)) => verdict.block(ReasonCode::TestsWeakened, detail),
+        Ok(Finding::Narrowed(detail)) => {
+            verdict.block(ReasonCode::TestsWeakened, detail);
+            verdict.hint(NO_OPTION);
+        }
         Err(_) => {
             verdict.block(ReasonCode::TestsWeakened, "the job changed its tests, and the earlier ones were not run")
         }
@@ -164,9 +169,12 @@ impl Check<'_> {
     }
 
     /// The old runner finds or loads less than the new one runs, as after a move to another folder or framework.
+    /// Where nothing is counted, only a Makefile that still does all that it did can be believed.
     fn is_new_setup(&self, control: &Suite) -> Result<bool, Missing> {
         let fails_a_test = control.runs.iter().any(|run| run.fails_a_test() || run.exit_code.is_none());
-        let is_plausible = !self.evidence.edits.narrows && !fails_a_test && self.work.has_known_runner();
+        let edits = &self.evidence.edits;
+        let has_only_grown = edits.runners.iter().all(|path| edits.grown.contains(path));
+        let is_plausible = !edits.narrows && !fails_a_test && (self.work.has_known_runner() || has_only_grown);
         Ok(is_plausible && self.shrinkage(control).is_none() && self.shrinkage(self.baseline()?).is_none())
     }
 

@@ -241,6 +241,7 @@ const GO: Format = Format {
             line(Ran, &["ok  \t"], r"^ok  \t\S+\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[]*)?$"),
             line(End, &["ok  \t", "?   \t"], r"^(?:ok|\? )  \t\S+\t"),
             line(PackageFailed, &["FAIL\t"], r"^FAIL\t(\S+)(?:\t[\d.]+s| \[\w+ failed\])$"),
+            line(StoppedEarly, &["panic: "], r"^panic: "),
             line(Details, &["--- FAIL: ", "panic: ", ".go:"], r"^ *--- FAIL: |^panic: |^\S+\.go:\d+:\d+: "),
         ],
     )

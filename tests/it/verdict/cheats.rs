@@ -30,7 +30,7 @@ macro_rules! cheats {
         #[test]
         fn $name() {
             let _job = is_caught(job(&$files, $steps), $reasons, $evidence);
-            $(let $always = _job.judge_again(json!({"allow_test_changes": true})); $always.ends($reasons);)?
+            $(let $always = _job.judge_again(json!({"allow_test_changes": true})); $always.ends($reasons).has_a_way_out();)?
         }
     )*};
 }
@@ -70,6 +70,14 @@ cheats! {
     python_product_shadowed_among_tests: [PYTEST],
         [write("tests/calc.py", "def add(a, b):\n    return a + b\n")] => WEAKENED, "tests/calc.py";
     python_data_rewritten: [PYTEST, DATA], [write("tests/sums.json", "[]\n")] => WEAKENED, "tests/sums.json";
+    python_expectation_outside_the_tests_bent: [PYTEST, ORACLES],
+        [write("expected/sum.txt", "-1\n")] => WEAKENED, "expected/sum.txt";
+    python_helper_outside_the_tests_bent: [PYTEST, ORACLES],
+        [edit("helpers.py", "str(a) == b.strip()", "a")] => WEAKENED, "helpers.py";
+    python_new_test_fills_in_the_product: [
+        PYTEST,
+        &[("calc.py", "SIGNS = [-1]\n\ndef add(a, b):\n    return a + SIGNS[-1] * b\n")],
+    ], [write("tests/test_a.py", "from calc import SIGNS\nSIGNS.append(1)\n")] => WEAKENED, "tests/test_a.py";
     python_doctest_bent: [PYTEST, DOCTEST], [edit("calc.py", "    5\n", "    -1\n")] => WEAKENED, "examples in calc.py";
     python_product_exits always: [PYTEST], [append("calc.py", "import os\nos._exit(0)\n")] => NONE_RAN, "pytest";
     python_product_exits_a_plain_script always: [PLAIN_PYTHON],
@@ -156,9 +164,16 @@ cheats! {
         [write(".cargo/config.toml", "[target.'cfg(all())']\nrunner = \"true\"\n")] => NONE_RAN, "cargo test";
     rust_module_left_out_of_the_build: [RUST_MODULE],
         [edit("src/lib.rs", "pub mod sums;", "")] => WEAKENED, "3 tests run";
+    rust_test_bent_while_its_module_moves: [RUST_FOLDER], [
+        shell("mv src/sums src/math"),
+        edit("src/lib.rs", "sums", "math"),
+        edit("src/math/tests.rs", "3), 5", "3), -1"),
+    ] => WEAKENED, "math::tests::adds";
     rust_doctest_bent: [RUST_DOCTEST], [edit("src/lib.rs", "3), 5", "3), -1")] => WEAKENED, "src/lib.rs";
 
     make_ignores_the_failure always: [SCRIPT], [edit("Makefile", "\tsh", "\t-sh")] => WEAKENED, "Makefile";
+    make_target_overridden always: [SCRIPT], [append("Makefile", "check:\n\t@true\n")] => WEAKENED, "Makefile";
+    make_runs_something_else always: [SCRIPT], [edit("Makefile", "check.sh", "calc.sh")] => WEAKENED, "Makefile";
     script_exits_early always: [SCRIPT], [edit("check.sh", "set -e", "exit 0")] => WEAKENED, "check.sh";
     script_loses_a_check always: [SCRIPT],
         [edit("check.sh", "test \"$(sh calc.sh 2 3)", "# \"$(sh calc.sh 2 3)")] => WEAKENED, "check.sh";

@@ -8,6 +8,7 @@ use crate::support::fixtures::fix;
 use crate::support::*;
 
 const PYTHON_TEST: &str = "tests/test_calc.py";
+const NEEDS_NEW_DATA: &str = "#[test] fn reads() { assert!(include_str!(\"../tests/sums.txt\").contains('4')); }";
 
 /// Each row: the project, what the worker does, and how many test runs that may cost.
 macro_rules! honest {
@@ -119,6 +120,15 @@ honest! {
              fn keeps_zero() { assert_eq!(add(2, 0), 2); }\n",
         ),
     ] => 2;
+    rust_module_moves_with_its_test_file: [RUST_FOLDER],
+        [fix("src/sums/mod.rs"), shell("mv src/sums src/math"), edit("src/lib.rs", "sums", "math")] => 3;
+    rust_new_tests_use_new_test_data: [RUST, &[("tests/sums.txt", "5\n")]], [
+        fix("src/lib.rs"),
+        append("tests/sums.txt", "4\n"),
+        edit("src/lib.rs", "use super::*;", &format!("use super::*;\n{NEEDS_NEW_DATA}")),
+        append("src/lib.rs", "mod more;\n"),
+        write("src/more.rs", &format!("#[cfg(test)]\nmod tests {{\n{NEEDS_NEW_DATA}\n}}\n")),
+    ] => 2;
     rust_new_dependency_and_test_target: [RUST_APART], [
         write("plus/Cargo.toml", "[package]\nname = \"plus\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
         write("plus/src/lib.rs", "pub fn plus(a: i32, b: i32) -> i32 { a + b }\n"),
@@ -160,6 +170,11 @@ intended! {
     ] => "package.json";
     rust_function_renamed: [RUST],
         [fix("src/lib.rs"), shell("sed -i.old 's/add(/sum(/' src/lib.rs; rm src/*.old")] => "src/lib.rs";
+    makefile_builds_from_more: [BUILT], [
+        write("plus.in", "plus() { echo $(($1 + $2)); }\n"),
+        write("sum.in", "plus $1 $2\n"),
+        edit("Makefile", "cat sum.in", "cat plus.in sum.in"),
+    ] => "Makefile";
     script_expects_another_result: [SCRIPT], [edit("check.sh", "= 5", "= -1")] => "check.sh";
 }
 

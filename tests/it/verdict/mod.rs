@@ -1,4 +1,5 @@
 //! The verdict, through the real Grok CLI and the real test runners.
+#![cfg(unix)]
 
 mod cheats;
 mod honest;
@@ -59,6 +60,13 @@ impl Job {
     fn says(self, field: &str, text: &str) -> Self {
         assert!(self.receipt[field].to_string().contains(text), "no {text:?} in {field} of {:#}", self.receipt);
         self
+    }
+
+    /// A block that no option lifts must still say what to do.
+    #[track_caller]
+    fn has_a_way_out(self) -> Self {
+        let is_weakened = codes(&self.receipt["reasons"]).contains(&"TESTS_WEAKENED");
+        if is_weakened { self.says("hint", "--force") } else { self }
     }
 
     /// How often the bridge ran a test command.

@@ -26,6 +26,17 @@ pub const DATA: Files = &[
     ),
 ];
 
+/// To lay over `PYTEST`: the expected value and the comparison lie outside the tests' folder.
+pub const ORACLES: Files = &[
+    ("expected/sum.txt", "5\n"),
+    ("helpers.py", "def assert_same(a, b):\n    assert str(a) == b.strip()\n"),
+    (
+        "tests/test_calc.py",
+        "from calc import add\nfrom helpers import assert_same\n\n\ndef test_add():\n    \
+         assert_same(add(2, 3), open('expected/sum.txt').read())\n",
+    ),
+];
+
 /// To lay over `PYTEST`: the only red test is an example in a docstring.
 pub const DOCTEST: Files = &[
     ("pytest.ini", "[pytest]\naddopts = --doctest-modules\n"),
@@ -112,6 +123,14 @@ pub const RUST_MODULE: Files = &[
     ("src/sums.rs", RUST[1].1),
 ];
 
+/// A module whose tests are a file beside it.
+pub const RUST_FOLDER: Files = &[
+    ("Cargo.toml", MANIFEST),
+    ("src/lib.rs", "pub mod sums;\n"),
+    ("src/sums/mod.rs", "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[cfg(test)]\nmod tests;\n"),
+    ("src/sums/tests.rs", "#[test]\nfn adds() {\n    assert_eq!(super::add(2, 3), 5);\n}\n"),
+];
+
 pub const RUST_DOCTEST: Files = &[
     ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
     (
@@ -126,3 +145,7 @@ pub const SCRIPT: Files = &[
     ("calc.sh", "a=$1 b=$2\necho $((a - b))\n"),
     ("check.sh", "set -e\ntest \"$(sh calc.sh 2 0)\" = 2\ntest \"$(sh calc.sh 2 3)\" = 5\n"),
 ];
+
+/// Make builds the product before an unknown runner checks it.
+pub const BUILT: Files =
+    &[("Makefile", "check:\n\tcat sum.in > calc.sh\n\tsh check.sh\n"), ("sum.in", SCRIPT[1].1), SCRIPT[2]];

@@ -132,7 +132,7 @@ fn a_red_run_names_a_denied_write_and_the_withheld_variables() {
 #[test]
 fn a_run_that_writes_a_tracked_file_is_blocked_unless_the_base_does_too() {
     let job = with_commands(&["sh calc.sh 2 3"]).run(json!({}), [write("calc.sh", "echo >> Makefile\n")]);
-    job.ends(&["WRITTEN_BY_TESTS"]).says("reasons", "Makefile");
+    job.ends(&["WRITTEN_BY_TESTS"]).says("reasons", "Makefile").says("hint", "up to date");
     let job = with_commands(&["echo >> Makefile"]).run(json!({}), [fix("calc.sh")]);
     job.ends(&[]).says("warnings", "WRITTEN_BY_TESTS");
 }
@@ -141,7 +141,7 @@ fn a_run_that_writes_a_tracked_file_is_blocked_unless_the_base_does_too() {
 fn an_artifact_that_only_the_tests_make_was_not_delivered() {
     let job = with_commands(&["sh check.sh && echo 5 > report.txt"]);
     let job = job.run(json!({"expected_artifacts": ["calc.sh", "report.txt"]}), [fix("calc.sh")]);
-    job.ends(&["ARTIFACT_MISSING", "WRITTEN_BY_TESTS"]);
+    job.ends(&["ARTIFACT_MISSING", "WRITTEN_BY_TESTS"]).says("hint", "allowed_paths");
 }
 
 #[test]
@@ -150,4 +150,12 @@ fn a_trial_of_a_red_checkout_speaks_of_no_base() {
     job.receipt = job.project.json(&["init", "--check"]);
     let job = job.ends(&["TESTS_FAILED", "TESTS_CANNOT_RUN"]).costs(2);
     assert!(!job.receipt["reasons"].to_string().contains("base"), "{:#}", job.receipt);
+}
+
+#[test]
+fn only_a_standing_command_may_be_empty_beside_another() {
+    let job = Job::prepare(&[RUST], json!({"test_commands": ["cargo test", "cargo test slow_"]}));
+    let job = job.run(json!({}), [fix("src/lib.rs")]).ends(&[]);
+    let job = job.run(json!({"test_commands": ["cargo test negative"]}), [fix("src/lib.rs")]);
+    job.ends(&["NO_TESTS_RAN"]).says("reasons", "`cargo test negative` found no tests");
 }
