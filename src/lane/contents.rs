@@ -25,7 +25,7 @@ pub struct Contents {
     /// By their paths from the top of the lane, however deeply they nest.
     submodules: BTreeMap<RepoPath, Submodule>,
     pub inventory: Inventory,
-    /// Something that the set-up commands made has been spoiled and removed.
+    /// What the set-up commands made has been spoiled, or no longer suits the lock files.
     pub needs_setup: bool,
 }
 
@@ -69,6 +69,11 @@ impl Contents {
 
     pub fn is_submodule(&self, path: &RepoPath) -> bool {
         self.submodules.contains_key(path)
+    }
+
+    /// Whether `path` is the `.git` of the lane or of a submodule.
+    pub fn is_pointer(&self, path: &RepoPath) -> bool {
+        path.name() == b".git" && self.worktree(&path.parent()).is_some()
     }
 
     /// The innermost submodule that holds `path`, or the top, and the path from there.

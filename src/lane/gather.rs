@@ -1,7 +1,7 @@
 //! The three ways to make a lane's files and its tree agree again: take the changes in, put them back, or accept
 //! them as the output of the set-up commands.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -73,6 +73,26 @@ impl Contents {
         let created =
             survey.paths(&[Created]).filter(is_named).map(|path| Written { path: path.clone(), tracked: false });
         Ok(altered.into_iter().map(|path| Written { path, tracked: true }).chain(created).collect())
+    }
+
+    /// Removes all that earlier set-up commands made. A tool cannot be trusted to notice what is stale or missing in
+    /// its own output, and other commands may not make it at all.
+    pub fn remove_setup_output(&mut self, provided: &HashSet<RepoPath>) -> Result<()> {
+        let (mut tracked, mut removed) = (Tracked::default(), Vec::new());
+        for path in self.inventory.paths() {
+            let is_provided = || provided.iter().any(|root| root.is_within(&path) || path.is_within(root));
+            if tracked.entry(self, &path)?.is_none()
+                && !self.is_pointer(&path)
+                && files::exists(&self.path, &path)
+                && !is_provided()
+            {
+                files::remove(&path.under(&self.path))?;
+                removed.push(path);
+            }
+        }
+        self.note(&removed);
+        self.needs_setup = false;
+        Ok(())
     }
 
     /// Accepts what the set-up commands made as part of the lane. Their edits to tracked files are undone, or the
@@ -169,9 +189,7 @@ impl Contents {
 
     /// Clears up after the files themselves are right, and brings the inventory up to date.
     fn settle(&mut self, survey: &Survey) -> Result<()> {
-        let spoiled = self.outermost_untracked(survey.paths(&[SetupOutput, LostOutput]))?;
-        self.remove(&spoiled)?;
-        self.needs_setup |= !spoiled.is_empty();
+        self.needs_setup |= survey.paths(&[SetupOutput, LostOutput]).next().is_some();
         self.drop_bytecode(survey.paths(&[Edited, Deleted, Created, Ignored]))?;
 
         // Git records no empty folder, so the tests must not see one.
@@ -184,22 +202,7 @@ impl Contents {
         }
         self.write_pointers()?;
         let noted = [Edited, Deleted, Created, Ignored, Bytecode, SetupOutput, LostOutput, Folder, Intact];
-        self.note(survey.paths(&noted).chain(&spoiled));
+        self.note(survey.paths(&noted));
         Ok(())
-    }
-
-    /// For each path, the outermost folder around it that the tree does not have, or else the path itself.
-    /// A tool cannot be trusted to notice one file missing from its output, so all of that goes.
-    fn outermost_untracked<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<BTreeSet<RepoPath>> {
-        let (mut tracked, mut outermost) = (Tracked::default(), BTreeSet::new());
-        for path in paths {
-            for candidate in files::folders_above(path).into_iter().chain([path.clone()]) {
-                if tracked.entry(self, &candidate)?.is_none() {
-                    outermost.insert(candidate);
-                    break;
-                }
-            }
-        }
-        Ok(outermost)
     }
 }

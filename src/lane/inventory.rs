@@ -86,6 +86,11 @@ impl Inventory {
         }
     }
 
+    /// All files and folders, each folder before what it holds.
+    pub fn paths(&self) -> impl Iterator<Item = RepoPath> {
+        self.folders.iter().flat_map(|(folder, items)| items.keys().map(|name| folder.join(name)))
+    }
+
     /// Compares the tree with the inventory, in path order.
     pub fn differences(&self, top: &Path) -> Result<Differences> {
         let (root, no_items) = (RepoPath::default(), Folder::new());

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::contents::Contents;
 use super::gather::Outside;
-use super::provision::{self, FailedStep, Setup, Site};
+use super::provision::{self, FailedStep, Provided, Setup, Site};
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
 use super::{Base, files, guard, leftovers};
@@ -70,6 +70,7 @@ impl Lane {
             private: slot.private(),
             records: slot.provision_records(),
             git: Git::new(&record.git_dir(), &record.path),
+            checkout_git: record.checkout.git(),
         };
         Self { slot, record, site, contents: None, is_under_test: false, _lock: lock }
     }
@@ -171,15 +172,23 @@ impl Lane {
         Contents::create(&self.record.checkout, self.path(), &self.record.git_dir(), head)
     }
 
-    fn provide(&mut self, setup: &Setup) -> Result<Prepared> {
-        if self.step(|contents, _| Ok(std::mem::take(&mut contents.needs_setup)))? {
+    fn provide(&mut self, setup: &Setup) -> Result<Provided> {
+        if self.needs_setup()? {
             provision::forget(&self.site);
         }
-        let provision::Provided { changed, warnings, failure } = provision::provide(&self.site, setup)?;
-        if changed {
-            self.step(|contents, provided| contents.adopt(Context { provided, scope: None }))?;
-        }
-        Ok(Prepared { warnings, failure })
+        let provided = provision::provide(&self.site, setup)?;
+        if provided.needs_setup { self.set_up(setup) } else { Ok(provided) }
+    }
+
+    fn needs_setup(&mut self) -> Result<bool> {
+        self.step(|contents, _| Ok(contents.needs_setup))
+    }
+
+    fn set_up(&mut self, setup: &Setup) -> Result<Provided> {
+        self.step(|contents, provided| contents.remove_setup_output(provided))?;
+        let outcome = provision::set_up(&self.site, setup)?;
+        self.step(|contents, provided| contents.adopt(Context { provided, scope: None }))?;
+        Ok(outcome)
     }
 
     /// What the checkout has and the lane lacks, such as `.env`.
@@ -211,11 +220,13 @@ impl Lane {
         self.slot.write(&self.record)?;
 
         let mut work = Work { commit, tree, findings: Vec::new(), warnings: Vec::new() };
+        let mut needs_setup = false;
         if let Some(setup) = request.setup {
             let audit = provision::audit(&self.site, setup)?;
-            (work.findings, work.warnings) = (audit.findings, audit.warnings);
+            (work.findings, work.warnings, needs_setup) = (audit.findings, audit.warnings, audit.needs_setup);
         }
         self.step(|contents, provided| {
+            contents.needs_setup |= needs_setup;
             outside.foreign.retain(|path| !provided.contains(path) && files::is_folder(&path.under(&contents.path)));
             contents.move_out(&outside.foreign, &kept)
         })?;
@@ -243,8 +254,8 @@ impl Lane {
     /// Builds what the tests need. A failed step counts as a red run.
     pub fn before_tests(&mut self, setup: &Setup) -> Result<Option<FailedStep>> {
         self.enter(Stage::Busy)?;
-        if self.step(|contents, _| Ok(contents.needs_setup))? {
-            let failure = self.provide(setup)?.failure;
+        if self.needs_setup()? {
+            let failure = self.set_up(setup)?.failure;
             // What it made comes from this job's code, so the next job must not inherit it.
             provision::forget(&self.site);
             if let Some(failure) = failure {

@@ -147,6 +147,8 @@ impl<'a> Plan<'a> {
                 .any(|folder| *known_folders.entry(folder).or_insert_with_key(is_cache))
                 || byproduct::is_bytecode(&file)
                 || byproduct::of_file(&file).is_some()
+                // Through a link to another worktree's `node_modules`, the tests would run that worktree's code.
+                || file.is_symlink() && byproduct::of_folder(&file).is_some()
         };
         for StatusRow { path, state, has_inner_changes } in rows {
             if *has_inner_changes {

@@ -118,7 +118,7 @@ impl Sorter<'_> {
         let is_tracked = self.tracked.entry(self.contents, &path)?.is_some();
         let found = match difference {
             Difference::Unsure if !is_tracked || self.tracked.is_identical(self.contents, &path)? => Found::Intact,
-            _ if path.name() == b".git" && self.contents.worktree(&path.parent()).is_some() => Found::Pointer,
+            _ if self.contents.is_pointer(&path) => Found::Pointer,
             Difference::Added => return self.sort_new(path, None),
             Difference::RemovedFolder if is_tracked || path.name() == b"__pycache__" => Found::Folder,
             Difference::RemovedFile if is_tracked => Found::Deleted,

@@ -8,7 +8,7 @@ use super::inventory::differences;
 use super::mirror::Mirror;
 use super::record::Record;
 use super::tree::Tree;
-use super::{Setup, Site, cargo, files, node, python, shared_sources, steps, warning};
+use super::{Setup, Site, cargo, files, node, python, shared_sources, warning};
 use crate::contract::{Reason, ReasonCode, Warning};
 
 /// Exists from the start of a worker's turn until its audit, and is dated by the same clock as the worker's files.
@@ -18,6 +18,8 @@ const TURN: &str = "turn";
 pub struct Audit {
     pub findings: Vec<Reason>,
     pub warnings: Vec<Warning>,
+    /// The set-up must run again before the tests.
+    pub needs_setup: bool,
 }
 
 pub struct Job<'a> {
@@ -60,13 +62,11 @@ pub fn audit(site: &Site, setup: &Setup) -> Result<Audit> {
     record.layers.iter_mut().try_for_each(|layer| layer.audit(&job, &mut findings))?;
     let altered = restore_altered(site, &mut record.included, &mut findings)?;
     restore_altered(site, &mut record.carried, &mut findings)?;
-    if findings.undid_setup {
-        let failed = super::set_up(&job, &steps::for_setup(site, setup, &tree), &mut record)?;
-        audit.warnings.extend(failed.map(|failed| warning(failed.to_string())));
-        // This set-up ran the job's code, so the next job must not inherit it.
+    // What the worker installed for a new lock file may be ignored files, which the tests do not get.
+    audit.needs_setup = findings.undid_setup || !setup.commands.is_empty() && !super::is_set_up_for(&job);
+    if audit.needs_setup {
         super::forget(site);
-    }
-    if let Err(error) = record.layers.iter_mut().try_for_each(|layer| layer.require_own_code(&job)) {
+    } else if let Err(error) = record.layers.iter_mut().try_for_each(|layer| layer.require_own_code(&job)) {
         audit.findings.push(Reason::new(ReasonCode::TestsCannotRun, error.downcast::<Reason>()?.detail));
     }
     record.save(site)?;

@@ -6,6 +6,8 @@
 //! ```text
 //! environment, provide, then for each round: before_worker, audit, and before_tests for each run
 //! ```
+//!
+//! `provide` and `audit` say when `set_up` must follow.
 
 mod audit;
 mod cargo;
@@ -23,6 +25,7 @@ mod shared_sources;
 mod steps;
 mod tree;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -34,7 +37,6 @@ pub use environment::environment;
 use mirror::Mirror;
 pub use missing::missing;
 use record::Record;
-use steps::Step;
 pub use steps::{FailedStep, Setup};
 use tree::Tree;
 
@@ -57,6 +59,7 @@ pub struct Site {
     pub records: PathBuf,
     /// For the lane's working tree.
     pub git: Git,
+    pub checkout_git: Git,
 }
 
 impl Site {
@@ -82,8 +85,8 @@ impl Site {
 
 #[derive(Debug, Default)]
 pub struct Provided {
-    /// Whether commands ran, and so may have written anywhere in the lane.
-    pub changed: bool,
+    /// The lane is not ready until [`set_up`] has run.
+    pub needs_setup: bool,
     pub warnings: Vec<Warning>,
     pub failure: Option<Reason>,
 }
@@ -92,15 +95,22 @@ pub struct Provided {
 pub fn provide(site: &Site, setup: &Setup) -> Result<Provided> {
     fs::create_dir_all(&site.private)?;
     fs::create_dir_all(&site.records)?;
-    let tree = Tree::load(site)?;
-    let mut record = Record::load(site);
-    let mut provided = Provided::default();
-    // A job that was cancelled or killed has had no audit.
-    audit::check_shared_state(site, &tree, &mut Findings::default())?;
-    choose(site, &tree, &mut record)?;
-    record.manifests = tree.manifests_digest(site);
+    with_record(site, setup, fill)
+}
 
-    let outcome = fill(site, setup, &tree, &mut record, &mut provided);
+/// Runs the set-up steps and accepts what they do. They may write anywhere in the lane.
+pub fn set_up(site: &Site, setup: &Setup) -> Result<Provided> {
+    with_record(site, setup, run_steps)
+}
+
+/// Saves the record however `work` ends. An error that is a reason becomes the job's failure.
+fn with_record(
+    site: &Site,
+    setup: &Setup,
+    work: fn(&Job, &mut Record, &mut Provided) -> Result<()>,
+) -> Result<Provided> {
+    let (tree, mut record, mut provided) = (Tree::load(site)?, Record::load(site), Provided::default());
+    let outcome = work(&Job { site, setup, tree: &tree, manifests_changed: false }, &mut record, &mut provided);
     record.save(site)?;
     provided.failure = outcome.err().map(anyhow::Error::downcast).transpose()?;
     Ok(provided)
@@ -108,9 +118,15 @@ pub fn provide(site: &Site, setup: &Setup) -> Result<Provided> {
 
 /// Decides which paths are provided, and removes what no longer is.
 fn choose(site: &Site, tree: &Tree, record: &mut Record) -> Result<()> {
-    let included = include::roots(site, tree);
+    let mut included = include::roots(site, tree);
     let mut carried = [tree.ignored_locks(site), python::compiled::in_checkout(site, tree)].concat();
     carried.retain(|path| !included.iter().any(|root| Path::new(path).starts_with(root)));
+    // A file that the checkout tracks and the lane lacks was deleted, perhaps by the job that this one resumes.
+    let known: HashSet<_> = record.included.iter().chain(&record.carried).map(|mirror| &mirror.root).collect();
+    if included.iter().chain(&carried).any(|root| !known.contains(root)) {
+        let theirs = Tree::of_checkout(site)?;
+        [&mut included, &mut carried].into_iter().for_each(|roots| roots.retain(|root| !theirs.has_file(root)));
+    }
     Mirror::choose(site, tree, &mut record.node_modules, node::roots(tree))?;
     Mirror::choose(site, tree, &mut record.included, included)?;
     Mirror::choose(site, tree, &mut record.carried, carried)?;
@@ -119,46 +135,69 @@ fn choose(site: &Site, tree: &Tree, record: &mut Record) -> Result<()> {
     Ok(())
 }
 
-fn fill(site: &Site, setup: &Setup, tree: &Tree, record: &mut Record, provided: &mut Provided) -> Result<()> {
-    let job = Job { site, setup, tree, manifests_changed: false };
+fn fill(job: &Job, record: &mut Record, provided: &mut Provided) -> Result<()> {
+    let Job { site, tree, .. } = *job;
+    // A job that was cancelled or killed has had no audit.
+    audit::check_shared_state(site, tree, &mut Findings::default())?;
+    choose(site, tree, record)?;
+    record.manifests = tree.manifests_digest(site);
     cargo::seed(site, tree);
     let mut undid_setup = false;
     for mirror in record.mirrors() {
         undid_setup |= mirror.refresh(site)?;
     }
     for layer in &mut record.layers {
-        undid_setup |= layer.refresh(&job)?;
+        undid_setup |= layer.refresh(job)?;
+    }
+    if !undid_setup && is_set_up_for(job) {
+        return finish(job, record, false);
     }
 
-    let steps = steps::for_setup(site, setup, tree);
-    let digest = if steps.is_empty() { 0 } else { files::digest((&steps, tree.locks_digest(site))) };
-    if undid_setup || digest != record::load::<u64>(site, SET_UP) {
-        provided.changed = !steps.is_empty();
-        match set_up(&job, &steps, record)? {
-            None => record::save(site, SET_UP, &digest)?,
-            // The worker can still install by itself, and the tests will show whether it had to.
-            Some(failed) if setup.commands.is_empty() => provided.warnings.push(warning(failed.to_string())),
-            Some(failed) => return Err(Reason::new(ReasonCode::SetupFailed, failed.to_string()).into()),
-        }
-    }
-    python::compiled::note_sources(site, tree, record, provided.changed);
-    record.layers.iter_mut().try_for_each(|layer| layer.require_own_code(&job))
-}
-
-/// Runs the set-up steps on fresh copies, and accepts what they do.
-fn set_up(job: &Job, steps: &[Step], record: &mut Record) -> Result<Option<FailedStep>> {
-    forget(job.site);
+    // A job's first set-up runs on fresh copies. A later one must leave what the worker has installed.
+    forget(site);
     for mirror in record.mirrors().filter(|mirror| mirror.is_set_up) {
-        mirror.restore(job.site)?;
+        mirror.restore(site)?;
     }
     for layer in record.layers.iter_mut().filter(|layer| layer.is_set_up) {
         layer.rebuild(job)?;
     }
-    let failed = job.setup.run(job.site, steps)?;
-    python::choose(job.site, job.tree, &mut record.layers)?;
-    record.mirrors().try_for_each(|mirror| mirror.seal(job.site))?;
-    record.layers.iter_mut().try_for_each(|layer| layer.seal_setup(job.site))?;
-    Ok(failed)
+    provided.needs_setup = true;
+    Ok(())
+}
+
+fn run_steps(job: &Job, record: &mut Record, provided: &mut Provided) -> Result<()> {
+    let Job { site, setup, tree, .. } = *job;
+    forget(site);
+    for layer in record.layers.iter_mut().filter(|layer| layer.is_made_by_setup()) {
+        layer.rebuild(job)?;
+    }
+    // Before the steps, which may rewrite a lock file.
+    let (steps, digest) = (steps::for_setup(site, setup, tree), setup_digest(job));
+    let failed = setup.run(site, &steps)?;
+    python::choose(site, tree, &mut record.layers)?;
+    record.mirrors().try_for_each(|mirror| mirror.seal(site))?;
+    record.layers.iter_mut().try_for_each(|layer| layer.seal_setup(site))?;
+    match failed {
+        None => record::save(site, SET_UP, &digest)?,
+        // The worker can still install by itself, and the tests will show whether it had to.
+        Some(failed) if setup.commands.is_empty() => provided.warnings.push(warning(failed.to_string())),
+        Some(failed) => return Err(Reason::new(ReasonCode::SetupFailed, failed.to_string()).into()),
+    }
+    finish(job, record, !steps.is_empty())
+}
+
+fn finish(job: &Job, record: &mut Record, has_run_setup: bool) -> Result<()> {
+    python::compiled::note_sources(job.site, job.tree, record, has_run_setup);
+    record.layers.iter_mut().try_for_each(|layer| layer.require_own_code(job))
+}
+
+fn setup_digest(job: &Job) -> u64 {
+    let steps = steps::for_setup(job.site, job.setup, job.tree);
+    if steps.is_empty() { 0 } else { files::digest((steps, job.tree.locks_digest(job.site))) }
+}
+
+fn is_set_up_for(job: &Job) -> bool {
+    setup_digest(job) == record::load::<u64>(job.site, SET_UP)
 }
 
 /// Makes the next job run the set-up commands again.
@@ -187,11 +226,17 @@ pub fn fingerprint(site: &Site) -> String {
 /// Builds what the tests need from the tree that the lane shows. A failure counts as a red run.
 pub fn before_tests(site: &Site, setup: &Setup) -> Result<Option<FailedStep>> {
     let mut record = Record::load(site);
+    cargo::remove_products(site, &record.targets)?;
     if record.node_modules.is_empty() && record.compiled_from.is_empty() {
         return Ok(None);
     }
     let tree = Tree::load(site)?;
     let steps = [python::compiled::steps(site, &tree, &mut record)?, node::builds::steps(site, &tree)?].concat();
+    if node::copies::update(site, &tree)? {
+        // The next audit must not blame the worker for this, and the next job must not inherit it.
+        forget(site);
+        record.node_modules.iter_mut().try_for_each(|mirror| mirror.seal(site))?;
+    }
     record.save(site)?;
     setup.run(site, &steps)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Site, files};
+use crate::git::Git;
 
 /// Manifests, each with the lock files that may lie beside it.
 const ECOSYSTEMS: [(&[&str], &[&str]); 7] = [
@@ -31,13 +32,17 @@ pub struct Tree {
 
 impl Tree {
     pub fn load(site: &Site) -> Result<Self> {
-        let listing = site.git.command(["ls-files", "-z"]).run()?;
-        let paths: Vec<_> = String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect();
+        let paths = list(&site.git)?;
         let declares = |path: &&String| is_manifest(name(path)) || is_lock(path);
         // A sparse checkout lists files that it does not have.
         let is_own = |path: &&String| !path.split('/').any(|it| it == "node_modules") && site.lane.join(path).is_file();
         let declarations = paths.iter().filter(declares).filter(is_own).cloned().collect();
         Ok(Self { paths, declarations })
+    }
+
+    /// The paths that the checkout tracks, with no declarations.
+    pub fn of_checkout(site: &Site) -> Result<Self> {
+        Ok(Self { paths: list(&site.checkout_git)?, declarations: Vec::new() })
     }
 
     pub fn has_file(&self, path: &str) -> bool {
@@ -94,6 +99,11 @@ impl Tree {
         self.declarations.iter().chain(&others).for_each(|path| words.add(&files::text(&site.lane.join(path))));
         words
     }
+}
+
+fn list(git: &Git) -> Result<Vec<String>> {
+    let listing = git.command(["ls-files", "-z"]).run()?;
+    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
 }
 
 pub fn contents_digest<'a>(top: &Path, paths: impl IntoIterator<Item = &'a String>) -> u64 {

@@ -72,6 +72,25 @@ fn a_binary_built_from_text_that_was_then_moved_away_is_not_trusted() {
 }
 
 #[test]
+fn the_target_folder_lends_the_tests_no_file_that_the_commit_lacks() {
+    let world = World::new();
+    let project = built_crate(&world, "");
+    let generate = shell("mkdir -p target/made; echo 'a + b' > target/made/sum.rs");
+    let read = edit(LIB, "a - b", r#"if include_str!("../target/made/sum.rs").contains('+') { a + b } else { 0 }"#);
+    let receipt = job(&world, &project, "generate it", [generate, read, build()]);
+    assert!(last_output(&world).contains("Finished"), "{}", last_output(&world));
+    assert_blocked(&receipt, "TESTS_FAILED");
+
+    project.write("src/bin/tool.rs", "fn main() {}\n");
+    project.configure(
+        json!({"preset": "standard", "repair_rounds": 0, "test_commands": ["cargo test", "target/debug/tool"]}),
+    );
+    assert_ok(&job(&world, &project, "mend it", [fix(LIB), build()]), &[LIB]);
+    let rename = shell("mv src/bin/tool.rs src/bin/other.rs");
+    assert_blocked(&job(&world, &project, "rename the tool", [fix(LIB), rename]), "TESTS_FAILED");
+}
+
+#[test]
 fn an_edit_to_a_registry_crate_blocks_and_is_undone() {
     let world = World::new();
     let project = built_crate(&world, "");

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::{assert_blocked, assert_mentions, assert_ok, job};
 use crate::support::fixtures::{fix, wrong_fix};
-use crate::support::{Project, Step, World, edit, shell, write};
+use crate::support::{Project, Step, World, edit, say, shell, write};
 
 const CALC: &str = "packages/calc/src/index.js";
 const BUILD: &str = "mkdir -p dist && cp src/index.js dist/";
@@ -68,6 +68,55 @@ fn workspace_links_programs_and_builds_follow_the_lane() {
         let build_then_break = [shell(&format!("cd packages/calc; {BUILD}")), edit(CALC, "a + b", "a * b")];
         assert_blocked(&job(&world, &project, "break it", build_then_break), "TESTS_FAILED");
     }
+}
+
+#[test]
+fn an_installed_copy_of_a_folder_does_not_stand_in_for_it() {
+    let world = World::new();
+    world.set_env("npm_config_offline", "true");
+    let root = json!({"dependencies": {"calc": "file:./lib"}, "scripts": {"test": "node --test"}});
+    let test = "require('node:test')('adds', () => require('node:assert').equal(require('calc').add(2, 3), 5));\n";
+    let project = world.project(&[
+        (".gitignore", "node_modules/\n"),
+        ("package.json", &root.to_string()),
+        ("app.test.js", test),
+        ("lib/package.json", r#"{"name": "calc", "version": "1.0.0"}"#),
+        ("lib/index.js", "exports.add = (a, b) => a + b;\n"),
+    ]);
+    project.shell("pnpm install");
+    project.configure(json!({"preset": "standard", "repair_rounds": 1}));
+    assert_blocked(&job(&world, &project, "break it", [edit("lib/index.js", "a + b", "a * b")]), "TESTS_FAILED");
+    assert_blocked(&job(&world, &project, "delete it", [shell("rm lib/index.js")]), "TESTS_FAILED");
+
+    let split = "echo \"module.exports = require('./add');\" > lib/index.js";
+    let steps = [shell(split), say("Done."), write("lib/add.js", "exports.add = (a, b) => b + a;\n")];
+    let receipt = job(&world, &project, "split it", steps);
+    assert_ok(&receipt, &["lib/add.js", "lib/index.js"]);
+    assert_eq!(receipt["repair_rounds"], 1);
+}
+
+#[test]
+fn a_link_to_another_worktrees_packages_is_not_taken_for_source() {
+    let (world, project) = workspace("npm");
+    project.shell(&format!("sed -i.old 's/a - b/a + b/' {CALC}; rm {CALC}.old; cd packages/calc; {BUILD}"));
+    project.commit("Fix");
+    // The rule `node_modules/` does not ignore a link.
+    project.shell(r#"git worktree add --quiet ../second; ln -s "$PWD/node_modules" ../second"#);
+    let second = world.folder("second");
+    let receipt = job(&world, &second, "break it", [edit(CALC, "a + b", "a * b")]);
+    assert_blocked(&receipt, "TESTS_FAILED");
+    assert_mentions(&receipt["tests"], "6 == 5");
+    assert_ok(&job(&world, &second, "turn it round", [edit(CALC, "a + b", "b + a")]), &[CALC]);
+}
+
+#[test]
+fn a_declared_install_outlasts_a_second_set_up() {
+    let (world, project) = workspace("npm");
+    let generate = "mkdir -p dist; echo made > dist/generated";
+    project.configure(json!({"preset": "standard", "repair_rounds": 0, "setup_commands": [generate]}));
+    let add = shell(&format!("npm install --workspace calc {}; {generate}", pack(&world, "zero", "0")));
+    let receipt = job(&world, &project, "use zero", [add, use_zero()]);
+    assert_ok(&receipt, &["package-lock.json", "packages/calc/package.json", CALC]);
 }
 
 #[test]

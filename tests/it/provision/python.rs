@@ -56,6 +56,28 @@ fn an_editable_install_by_finder_follows_the_lane() {
 }
 
 #[test]
+fn what_a_job_removed_does_not_come_back_from_the_checkout() {
+    let code = "from .version import VERSION\ndef add(a, b):\n    return a + b\n";
+    let (world, project) = project(FLAT, &[(FLAT, code), ("calc/version.py", "VERSION = 1\n")]);
+    install(&project, EDITABLE);
+    for removal in ["rm calc/version.py", "mv calc calculator"] {
+        let first = job(&world, &project, removal, [shell(removal)]);
+        assert_blocked(&first, "TESTS_FAILED");
+        assert_blocked(&project.run(json!({"resume": first["job_id"]})), "TESTS_FAILED");
+    }
+}
+
+#[test]
+fn an_environment_that_the_set_up_makes_follows_a_jobs_requirements() {
+    let (world, project) = project(FLAT, &[("requirements.txt", "pytest\n")]);
+    let setup = ["test ! -e .venv; uv venv; uv pip install -r requirements.txt"];
+    let tests = [".venv/bin/python -m pytest -q"];
+    project.configure(json!({"preset": "standard", "setup_commands": setup, "test_commands": tests}));
+    let steps = [fix(FLAT), edit(FLAT, "def add", "import six\ndef add"), shell("echo six >> requirements.txt")];
+    assert_ok(&job(&world, &project, "use six", steps), &[FLAT, "requirements.txt"]);
+}
+
+#[test]
 fn an_activated_environment_outside_the_checkout_serves_the_lane() {
     let (world, project) = project(FLAT, &[]);
     let environment = world.root().join("the env");

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{assert_mentions, assert_ok, job};
+use super::{assert_blocked, assert_mentions, assert_ok, job};
 use crate::support::fixtures::{MAKE, fix};
 use crate::support::{Gate, Project, World, codes, hold, shell, write};
 
@@ -72,6 +72,40 @@ fn set_up_runs_again_only_when_it_or_a_lock_file_changes_or_its_output_is_altere
     assert_eq!(runs_after("fourth job"), 3);
     job(&world, &project, "spoil it", [write("generated", "spoiled\n")]);
     assert_eq!(runs_after("fifth job"), 4);
+}
+
+#[test]
+fn each_set_up_starts_without_the_output_of_the_one_before() {
+    let world = World::new();
+    let project = project_that_tests(&world, "cat generated local/tool", &["mkdir local; touch generated local/tool"]);
+    assert_ok(&job(&world, &project, "first job", [fix(CALC)]), &[CALC]);
+    project.write(".grok-mcp.json", project.read(".grok-mcp.json").replace("touch generated", "touch"));
+    assert_mentions(&job(&world, &project, "second job", [fix(CALC)])["tests"], "generated: No such file");
+    project.configure(json!({"preset": "standard", "test_commands": ["make check", "test ! -e local"]}));
+    assert_ok(&job(&world, &project, "third job", [fix(CALC)]), &[CALC]);
+}
+
+#[test]
+fn a_job_that_changes_a_lock_file_is_tested_after_a_set_up_of_its_own() {
+    let world = World::new();
+    let install = r#"mkdir -p local; for gem in $(cat Gemfile.lock); do touch "local/$gem"; done"#;
+    let project = project_that_tests(&world, "ls local | diff - Gemfile.lock", &[install]);
+    project.write("Gemfile.lock", "one\n");
+    project.commit("Lock");
+    let add = shell(&format!("echo two >> Gemfile.lock; {install}"));
+    assert_ok(&job(&world, &project, "add a gem", [fix(CALC), add]), &["Gemfile.lock", CALC]);
+    assert_ok(&job(&world, &project, "add none", [fix(CALC)]), &[CALC]);
+}
+
+#[test]
+fn a_tracked_file_that_a_job_deleted_is_not_included_when_it_is_resumed() {
+    let world = World::new();
+    let project = project_that_tests(&world, "cat test.conf", &[]);
+    project.write(".worktreeinclude", "*.conf\n");
+    project.write("test.conf", "");
+    project.commit("Include");
+    let first = job(&world, &project, "tidy up", [fix(CALC), shell("rm test.conf")]);
+    assert_blocked(&project.run(json!({"resume": first["job_id"]})), "TESTS_FAILED");
 }
 
 #[test]

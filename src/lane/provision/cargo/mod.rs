@@ -10,7 +10,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use target::{distrust_builds, seed};
+pub use target::{distrust_builds, remove_products, seed};
 
 use super::tree::{self, Tree};
 use super::{Site, files};

@@ -105,7 +105,8 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Makes cargo build again what a worker built of the project's own crates: after `sed -i.bak`, a build and `mv`, the
 /// source is older than a binary that was made from other text. A registry crate is built again if it has been
-/// `unpacked` anew, since that is how an edit to it, by any job, is undone.
+/// `unpacked` anew, since that is how an edit to it, by any job, is undone. Files that the worker put beside the
+/// profiles' folders go, as no commit holds them.
 pub fn distrust_builds(
     site: &Site,
     tree: &Tree,
@@ -119,16 +120,62 @@ pub fn distrust_builds(
         Some(unpacked) => unit.built_at() < Some(*unpacked),
         None => false,
     };
-    let in_lane = super::targets(site, tree).into_iter().map(|target| (&site.lane, site.lane.join(target)));
-    for (top, target) in in_lane.chain([(&site.private, site.private.join("target"))]) {
-        // A profile's folder lies in the target folder, or in a platform's folder there.
-        let profiles = subfolders(&target).flat_map(|folder| subfolders(&folder).chain([folder]));
-        let suspects = profiles.flat_map(|profile| units(&profile)).filter(is_suspect).map(|unit| unit.fingerprint);
-        suspects.filter(|fingerprint| !files::leaves(top, fingerprint)).try_for_each(|it| files::remove(&it))?;
+    for target in folders(site, &super::targets(site, tree)) {
+        let (profiles, strays) = explore(&target);
+        let suspects = profiles.iter().flat_map(|profile| units(profile)).filter(is_suspect).map(|it| it.fingerprint);
+        let is_new = |file: &PathBuf| file.symlink_metadata().is_ok_and(|it| files::changed_at(&it) >= since);
+        remove_within(&target, suspects.chain(strays.into_iter().filter(is_new)))?;
     }
     Ok(())
 }
 
-fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    files::entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+/// Removes the programs and libraries that cargo has put on show, and the tests' own folder. Cargo links those that
+/// the tree still has again at no cost, but never removes the others.
+pub fn remove_products(site: &Site, targets: &[String]) -> Result<()> {
+    for target in folders(site, targets) {
+        for profile in explore(&target).0 {
+            let shown =
+                [&profile, &profile.join("examples")].map(|folder| files::entries(folder)).into_iter().flatten();
+            let products = shown.map(|entry| entry.path()).filter(|path| is_product(path));
+            remove_within(&target, products.chain([profile.with_file_name("tmp")]))?;
+        }
+    }
+    Ok(())
+}
+
+/// Build scripts put other files there, and do not run again when those are gone.
+fn is_product(file: &Path) -> bool {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let is_hash = |part: &str| part.len() == 16 && part.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_cargos_own = stem.starts_with('.') || stem.rsplit('-').next().is_some_and(is_hash);
+    let is_program = file.extension().is_none_or(|extension| extension == "exe");
+    !is_cargos_own && file.is_file() && (is_program || file.with_extension("d").exists())
+}
+
+/// The lane's target folders, but none that a link leads to.
+fn folders(site: &Site, targets: &[String]) -> Vec<PathBuf> {
+    let all = targets.iter().map(|target| site.lane.join(target)).chain([site.private.join("target")]);
+    all.filter(|target| target.is_dir() && dunce::canonicalize(target).is_ok_and(|real| real == *target)).collect()
+}
+
+/// The folders of the profiles, at any depth, and the files outside them that are not cargo's.
+fn explore(target: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut profiles, mut strays, mut pending) = (Vec::new(), Vec::new(), vec![target.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        for entry in files::entries(&folder) {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let is_profile =
+                    [".cargo-lock", ".fingerprint", "incremental"].iter().any(|mark| path.join(mark).exists());
+                if is_profile { profiles.push(path) } else { pending.push(path) }
+            } else if !["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|name| path.ends_with(name)) {
+                strays.push(path);
+            }
+        }
+    }
+    (profiles, strays)
+}
+
+fn remove_within(target: &Path, paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    paths.filter(|path| !files::leaves(target, path)).try_for_each(|path| files::remove(&path))
 }

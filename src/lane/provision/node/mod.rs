@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod builds;
+pub mod copies;
 
 use std::ffi::OsString;
 use std::fs;

@@ -40,6 +40,11 @@ impl Layer {
         (&self.in_tree, &self.python) == (&other.in_tree, &other.python)
     }
 
+    /// Then the set-up commands expect its place to be free: `uv venv` refuses to replace an environment.
+    pub fn is_made_by_setup(&self) -> bool {
+        self.is_set_up && self.python.is_none()
+    }
+
     pub(super) fn place(&self, site: &Site) -> PathBuf {
         self.in_tree.as_ref().map_or_else(|| site.private.join("python"), |path| site.lane.join(path))
     }

@@ -13,7 +13,9 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::super::tree::Tree;
 use super::super::{Job, Site, files};
+use crate::contract::RepoPath;
 
 /// Sorts before the others, so that what they import can be found.
 const BASE_PTH: &str = "00-grok-delegate.pth";
@@ -152,9 +154,14 @@ fn copy_hook(site: &Site, folder: &Path, name: &str, site_packages: &Path) -> io
     add(&site_packages.join(name), copy)
 }
 
-/// What only the checkout has is a dependency that lives there, such as the environment itself.
+/// What only the checkout has is a dependency that lives there, such as the environment itself, unless git tracks it:
+/// then a job has removed it.
 fn relocate(site: &Site, path: &Path) -> Option<PathBuf> {
-    site.in_lane(path).filter(|moved| moved.exists() || !path.exists())
+    let is_tracked = |relative: &Path| {
+        Tree::of_checkout(site).is_ok_and(|theirs| theirs.has(&RepoPath::from_relative(relative).to_string()))
+    };
+    site.in_lane(path)
+        .filter(|moved| moved.exists() || !path.exists() || moved.strip_prefix(&site.lane).is_ok_and(is_tracked))
 }
 
 /// Relocates the paths among the string literals of Python source.
