@@ -226,7 +226,7 @@ pub fn fingerprint(site: &Site) -> String {
 /// Builds what the tests need from the tree that the lane shows. A failure counts as a red run.
 pub fn before_tests(site: &Site, setup: &Setup) -> Result<Option<FailedStep>> {
     let mut record = Record::load(site);
-    cargo::remove_products(site, &record.targets)?;
+    cargo::before_tests(site, &record.targets)?;
     if record.node_modules.is_empty() && record.compiled_from.is_empty() {
         return Ok(None);
     }

@@ -91,6 +91,26 @@ fn the_target_folder_lends_the_tests_no_file_that_the_commit_lacks() {
 }
 
 #[test]
+fn a_crate_is_built_again_when_data_that_cargo_does_not_watch_has_changed() {
+    let world = World::new();
+    let project = built_crate(&world, "");
+    // As `sqlx::migrate!` does, it reads a folder without telling cargo.
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        assert_eq!(std::fs::read_dir("data").unwrap().count(), 1);
+    }"#;
+    project.write("build.rs", script);
+    project.write("data/one", "");
+    project.write(LIB, project.read(LIB).replace("a - b", "a + b"));
+    project.commit("Fix");
+    assert_ok(&job(&world, &project, "warm it", [write("a.md", "")]), &["a.md"]);
+    let receipt = job(&world, &project, "keep it warm", [write("a.md", "Words.\n")]);
+    let log = project.bridge(&["show", receipt["job_id"].as_str().unwrap(), "--part", "tests"]).output().success();
+    assert!(log.stdout.contains("1 passed") && !log.stdout.contains("Compiling"), "{}", log.stdout);
+    assert_blocked(&job(&world, &project, "add data", [write("data/two", "")]), "TESTS_FAILED");
+}
+
+#[test]
 fn an_edit_to_a_registry_crate_blocks_and_is_undone() {
     let world = World::new();
     let project = built_crate(&world, "");

@@ -4,13 +4,14 @@
 //! builds are never taken from the checkout, nor from a worker. Crates from a registry are the slow part and never
 //! change, so those are.
 
+mod data;
 mod target;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use target::{distrust_builds, remove_products, seed};
+pub use target::{before_tests, distrust_builds, seed};
 
 use super::tree::{self, Tree};
 use super::{Site, files};

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::super::inventory::{Kind, Scan, Side, at};
 use super::super::tree::Tree;
 use super::super::{Site, files};
-use super::{Config, Locked, locked_packages, workspaces};
+use super::{Config, Locked, data, locked_packages, workspaces};
 
 const PROFILE: &str = "debug";
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -129,18 +129,28 @@ pub fn distrust_builds(
     Ok(())
 }
 
+/// Removes what the tree in the lane may not build, but the tests could run.
+pub fn before_tests(site: &Site, targets: &[String]) -> Result<()> {
+    if targets.is_empty() {
+        return Ok(());
+    }
+    let explored: Vec<_> = folders(site, targets).into_iter().map(|target| (explore(&target).0, target)).collect();
+    let profiles = || explored.iter().flat_map(|(profiles, target)| profiles.iter().map(move |it| (target, it)));
+    profiles().try_for_each(|(target, profile)| remove_products(target, profile))?;
+    data::when_changed(site, |crates| {
+        profiles().try_for_each(|(target, profile)| {
+            let stale = units(profile).into_iter().filter(|unit| crates.contains(&unit.package));
+            remove_within(target, stale.map(|unit| unit.fingerprint))
+        })
+    })
+}
+
 /// Removes the programs and libraries that cargo has put on show, and the tests' own folder. Cargo links those that
 /// the tree still has again at no cost, but never removes the others.
-pub fn remove_products(site: &Site, targets: &[String]) -> Result<()> {
-    for target in folders(site, targets) {
-        for profile in explore(&target).0 {
-            let shown =
-                [&profile, &profile.join("examples")].map(|folder| files::entries(folder)).into_iter().flatten();
-            let products = shown.map(|entry| entry.path()).filter(|path| is_product(path));
-            remove_within(&target, products.chain([profile.with_file_name("tmp")]))?;
-        }
-    }
-    Ok(())
+fn remove_products(target: &Path, profile: &Path) -> Result<()> {
+    let shown = files::entries(profile).chain(files::entries(&profile.join("examples")));
+    let products = shown.map(|entry| entry.path()).filter(|path| is_product(path));
+    remove_within(target, products.chain([profile.with_file_name("tmp")]))
 }
 
 /// Build scripts put other files there, and do not run again when those are gone.
