@@ -185,7 +185,7 @@ fn print_changes_nothing_and_serves_other_clients() {
 fn the_plugin_has_the_same_hooks_and_is_not_doubled() {
     let world = World::new();
     world.bridge(&["setup", "codex"]).output().success();
-    let manifest = fs::read_to_string(source_file(".claude-plugin/plugin.json")).unwrap();
+    let manifest = fs::read_to_string(source_file("skills/.claude-plugin/plugin.json")).unwrap();
     let plugin: Value = serde_json::from_str(&manifest.replace("plugin:grok-delegate:", "")).unwrap();
     assert_eq!(plugin["hooks"], read_json(&world, ".codex/hooks.json")["hooks"]);
     assert_eq!(plugin["version"], env!("CARGO_PKG_VERSION"));
