@@ -35,9 +35,9 @@ fn caches_are_known_by_evidence_and_neither_committed_nor_blamed() {
     let bench = Bench::new(fixtures::PYTEST);
     let script =
         "sed -i.bak 's/a - b/a + b/' calc.py; rm calc.py.bak; pytest -q; test -d .pytest_cache -a -d __pycache__ &&
-                  mkdir -p src/target src/coverage && touch src/target/mod.rs src/coverage/report.py";
+                  mkdir -p src/target src/app/coverage && touch src/target/mod.rs src/app/coverage/report.py";
     let receipt = expect(bench.job_with(script, json!({"test_commands": ["pytest -q"]})), "ok");
-    assert_eq!(receipt["changed_files"], json!(["calc.py", "src/coverage/report.py", "src/target/mod.rs"]));
+    assert_eq!(receipt["changed_files"], json!(["calc.py", "src/app/coverage/report.py", "src/target/mod.rs"]));
     assert_eq!(receipt["warnings"], Value::Null);
 }
 
