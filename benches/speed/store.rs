@@ -59,13 +59,15 @@ pub fn table() {
 }
 
 pub fn clean() {
-    heading(&["Old jobs, each with a folder and an applied branch", "Plan", "Confirm"]);
+    heading(&["Old jobs, each with a folder and a merged branch", "Plan", "Confirm"]);
     for count in [1_000, 10_000] {
         let world = World::new();
         let (project, _) = project_with_jobs(&world, count);
         let commit = project.git(&["rev-parse", &project.branches()[0]]);
         let refs: String = (1..=count).map(|n| format!("create refs/heads/grok/copy-{n:08} {commit}\n")).collect();
         project.command("git").args(["update-ref", "--stdin"]).stdin(refs).output().success();
+        project.git(&["merge", "--quiet", &commit]);
+        project.git(&["pack-refs", "--all"]);
         for n in 1..=count {
             world.write(world.state().join(format!("jobs/{n:08}/diff.txt")), "diff");
         }
@@ -74,7 +76,7 @@ pub fn clean() {
         let planned = time(|| plan = project.json(&["clean"]));
         let confirm = project.bridge(&["clean", "--confirm", plan["token"].as_str().unwrap()]);
         let confirmed = time(|| drop(confirm.output().success()));
-        assert_eq!(project.branches().len(), 1);
+        assert_eq!(project.branches(), [""; 0]);
         row(&count.to_string(), [planned, confirmed].map(shown));
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A job and its resumes share a branch and a conversation, so they stay or go together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -60,8 +60,6 @@ pub struct OldBranch {
     pub name: String,
     pub commit: String,
     pub state: BranchState,
-    #[serde(skip)]
-    thread: JobId,
 }
 
 #[derive(Serialize)]
@@ -116,7 +114,9 @@ impl Bridge {
         let has_branches = threads.values().flatten().any(|fate| fate.job.branch.is_some());
         let checkout = has_branches.then(|| Checkout::discover(&root)).transpose()?;
         let repository = checkout.map(|checkout| checkout.repo().map(|repo| (checkout, repo))).transpose()?;
-        let mut planner = Planner { bridge: self, options, repository, plan: CleanPlan::default() };
+        let branches_in_use =
+            repository.as_ref().map(|(_, repo)| repo.branches_in_use()).transpose()?.unwrap_or_default();
+        let mut planner = Planner { bridge: self, options, repository, branches_in_use, plan: CleanPlan::default() };
         threads.values().try_for_each(|thread| planner.add_thread(thread))?;
         if named.is_empty() {
             let lanes = IdleLane::list(&self.home.state).into_iter();
@@ -130,11 +130,7 @@ impl Bridge {
     pub fn clean(&self, options: &CleanOptions, token: &str) -> Result<CleanPlan> {
         let mut plan = self.plan_clean(options)?;
         if !plan.token.take().is_some_and(|current| current.eq_ignore_ascii_case(token.trim())) {
-            bail!(Refusal::new(
-                RefusalCode::PlanChanged,
-                "nothing was removed: the plan is no longer the one that gave this token",
-                "Run the command without --confirm to see the plan as it is now.",
-            ));
+            bail!(plan_changed("nothing was removed: the plan is no longer the one that gave this token"));
         }
         plan.warnings.clear();
         // First, since the jobs hold the only record of which transcripts are theirs.
@@ -142,7 +138,7 @@ impl Bridge {
             let launcher = Launcher::new(&JobId::random(), &self.settings.pass_env, None, Cancel::default());
             grok::delete_sessions(&grok::locate(&self.settings)?, &launcher, &plan.sessions)?;
         }
-        self.remove_branches(&mut plan)?;
+        self.remove_branches(&plan)?;
         self.remove_jobs(&mut plan)?;
         for old in std::mem::take(&mut plan.lanes) {
             if let Some(saved) = old.lane.remove()? {
@@ -154,18 +150,14 @@ impl Bridge {
         Ok(plan)
     }
 
-    fn remove_branches(&self, plan: &mut CleanPlan) -> Result<()> {
+    fn remove_branches(&self, plan: &CleanPlan) -> Result<()> {
         if plan.branches.is_empty() {
             return Ok(());
         }
         let repo = Checkout::discover(&self.root(None)?)?.repo()?;
-        for branch in std::mem::take(&mut plan.branches) {
-            if repo.delete_branch(&branch.name, repo.oid(&branch.commit)?)? {
-                plan.branches.push(branch);
-            } else {
-                plan.warnings.push(format!("{} has just been moved or checked out, and stays", branch.name));
-                plan.jobs.retain(|job| job.thread != branch.thread);
-            }
+        let tips = plan.branches.iter().map(|branch| Ok((branch.name.as_str(), repo.oid(&branch.commit)?)));
+        if !repo.delete_branches(&tips.collect::<Result<Vec<_>>>()?)? {
+            bail!(plan_changed("no branch or job was removed: a branch has just been moved, locked or checked out"));
         }
         Ok(())
     }
@@ -181,6 +173,10 @@ impl Bridge {
         }
         Ok(())
     }
+}
+
+fn plan_changed(message: &str) -> Refusal {
+    Refusal::new(RefusalCode::PlanChanged, message, "Run the command without --confirm to see the plan as it is now.")
 }
 
 impl CleanPlan {
@@ -211,6 +207,7 @@ struct Planner<'a> {
     bridge: &'a Bridge,
     options: &'a CleanOptions,
     repository: Option<(Checkout, Repo)>,
+    branches_in_use: HashSet<String>,
     plan: CleanPlan,
 }
 
@@ -278,11 +275,10 @@ impl Planner<'_> {
             let state = state_of(checkout, repo, base, tip, was_applied).unwrap_or(BranchState::Unapplied);
             if state == BranchState::Unapplied && self.options.jobs.is_empty() {
                 stay = Some(Stay::Unapplied);
-            } else if repo.is_in_use(name)? {
+            } else if self.branches_in_use.contains(name) {
                 stay = Some(Stay::CheckedOut);
             } else {
-                let thread = thread[0].job.thread.clone();
-                self.plan.branches.push(OldBranch { name: name.clone(), commit, state, thread });
+                self.plan.branches.push(OldBranch { name: name.clone(), commit, state });
             }
         }
         Ok(stay)

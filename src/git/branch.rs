@@ -1,11 +1,12 @@
 //! The `grok/*` branches. None is ever overwritten, and none that a worktree is using is moved or deleted.
 
+use std::collections::HashSet;
 use std::fs;
 
 use anyhow::{Context, Result};
 use git2::Oid;
 
-use super::{Git, Repo};
+use super::{Git, Repo, nul_separated};
 
 const LOG_MESSAGE: &str = "grok-delegate";
 
@@ -41,30 +42,34 @@ impl Repo {
         created.with_context(|| format!("cannot create the branch {name} for commit {commit}"))
     }
 
-    /// Deletes a branch if it is still at `tip` and no worktree is using it.
-    pub fn delete_branch(&self, name: &str, tip: Oid) -> Result<bool> {
-        if self.is_in_use(name)? {
+    /// Deletes all of these branches or none: none if one has left its tip, or a worktree is using one.
+    pub fn delete_branches(&self, tips: &[(&str, Oid)]) -> Result<bool> {
+        let in_use = self.branches_in_use()?;
+        if tips.iter().any(|(name, _)| in_use.contains(*name)) {
             return Ok(false);
         }
-        let delete = self.git().command(["update-ref", "-d", &format!("refs/heads/{name}"), &tip.to_string()]);
-        Ok(delete.output()?.status.success())
+        // One transaction, since git rewrites all packed refs for each.
+        let records = tips.iter().flat_map(|(name, tip)| [format!("delete refs/heads/{name}"), tip.to_string()]);
+        Ok(self.git().command(["update-ref", "-z", "--stdin"]).input_records(records).output()?.status.success())
     }
 
     fn try_move(&self, name: &str, old: Oid, new: Oid) -> bool {
-        matches!(self.is_in_use(name), Ok(false))
+        self.branches_in_use().is_ok_and(|in_use| !in_use.contains(name))
             && self.raw().reference_matching(&format!("refs/heads/{name}"), new, true, old, LOG_MESSAGE).is_ok()
     }
 
-    /// Whether a worktree has the branch checked out, or is rebasing it.
-    pub fn is_in_use(&self, name: &str) -> Result<bool> {
-        let (common, full_name) = (self.raw().commondir(), format!("refs/heads/{name}"));
+    /// The branches that a worktree has checked out, or is rebasing.
+    pub fn branches_in_use(&self) -> Result<HashSet<String>> {
+        let common = self.raw().commondir();
         let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
-        let is_rebased = linked
+        let rebased = linked
             .chain([common.to_owned()])
             .flat_map(|git_dir| ["rebase-merge", "rebase-apply"].map(|state| git_dir.join(state).join("head-name")))
-            .any(|file| fs::read_to_string(file).is_ok_and(|head| head.trim() == full_name));
-        Ok(is_rebased
-            || !self.git().command(["for-each-ref", "--format=%(worktreepath)", &full_name]).line()?.is_empty())
+            .filter_map(|file| fs::read_to_string(file).ok());
+        let listing = self.git().command(["worktree", "list", "--porcelain", "-z"]).run()?;
+        let checked_out = nul_separated(&listing).filter_map(|line| line.strip_prefix(b"branch "));
+        let full_names = rebased.chain(checked_out.map(|name| String::from_utf8_lossy(name).into_owned()));
+        Ok(full_names.filter_map(|name| Some(name.trim().strip_prefix("refs/heads/")?.to_owned())).collect())
     }
 
     /// Git for commands that read no working tree.
@@ -102,7 +107,9 @@ mod tests {
         assert_eq!(repo.publish_branch("grok/a", three, Some(one)).unwrap(), "grok/a-2");
         repo.raw().set_head("refs/heads/grok/a").unwrap();
         assert_eq!(repo.publish_branch("grok/a", three, Some(two)).unwrap(), "grok/a-3");
-        assert!(!repo.delete_branch("grok/a", two).unwrap());
+        assert!(!repo.delete_branches(&[("grok/a", two)]).unwrap());
+        assert!(!repo.delete_branches(&[("grok/a-2", three), ("grok/a-3", one)]).unwrap());
+        assert!(repo.delete_branches(&[("grok/a-2", three), ("grok/a-3", three)]).unwrap());
         assert_eq!(repo.branch_tip("grok/a"), Some(two));
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn publish(store: &Store, spec: &Spec, repo: &Repo, trail: &mut Trail
     let may_be_inherited = spec.task.resume.is_some() && trail.branch.is_some();
     if repo.tree_of(commit)? == repo.tree_of(base)? && !may_be_inherited {
         if let Some((branch, tip)) = trail.branch.take().zip(previous) {
-            repo.delete_branch(&branch, tip)?;
+            repo.delete_branches(&[(&branch, tip)])?;
         }
         trail.commit = None;
     } else {
