@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
@@ -20,7 +21,14 @@ pub struct Inventory {
     folders: BTreeMap<RepoPath, Folder>,
 }
 
-type Folder = BTreeMap<Vec<u8>, Item>;
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Folder {
+    items: Items,
+    /// The folder's own stamp when it was last seen to hold just these names. Any new or lost name changes it.
+    listed_at: Mutex<Option<Stamp>>,
+}
+
+type Items = BTreeMap<Vec<u8>, Item>;
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Item {
@@ -72,14 +80,15 @@ impl Inventory {
             self.forget_folder(path);
         }
         let (parent, name) = (self.folders.entry(path.parent()).or_default(), path.name().to_vec());
+        parent.listed_at = Mutex::default();
         match item {
-            Some(item) => parent.insert(name, item),
-            None => parent.remove(&name),
+            Some(item) => parent.items.insert(name, item),
+            None => parent.items.remove(&name),
         };
     }
 
     fn forget_folder(&mut self, path: &RepoPath) {
-        for (name, item) in self.folders.remove(path).into_iter().flatten() {
+        for (name, item) in self.folders.remove(path).into_iter().flat_map(|folder| folder.items) {
             if matches!(item, Item::Folder) {
                 self.forget_folder(&path.join(name));
             }
@@ -88,12 +97,12 @@ impl Inventory {
 
     /// All files and folders, each folder before what it holds.
     pub fn paths(&self) -> impl Iterator<Item = RepoPath> {
-        self.folders.iter().flat_map(|(folder, items)| items.keys().map(|name| folder.join(name)))
+        self.folders.iter().flat_map(|(folder, known)| known.items.keys().map(|name| folder.join(name)))
     }
 
     /// Compares the tree with the inventory, in path order.
     pub fn differences(&self, top: &Path) -> Result<Differences> {
-        let (root, no_items) = (RepoPath::default(), Folder::new());
+        let (root, no_items) = (RepoPath::default(), Folder::default());
         let unlisted_root = (!self.folders.contains_key(&root)).then_some((&root, &no_items));
         let folders: Vec<_> = self.folders.iter().chain(unlisted_root).collect();
         // The time goes to the system's `stat`, which scales with the cores.
@@ -116,7 +125,7 @@ impl Inventory {
 
     fn list_removed(&self, folder: &RepoPath, differences: &mut Differences, visit: &mut dyn FnMut(&RepoPath)) {
         visit(folder);
-        for (name, item) in self.folders.get(folder).into_iter().flatten() {
+        for (name, item) in self.folders.get(folder).into_iter().flat_map(|folder| &folder.items) {
             let path = folder.join(name);
             if matches!(item, Item::Folder) {
                 self.list_removed(&path, differences, visit);
@@ -126,18 +135,48 @@ impl Inventory {
     }
 }
 
-fn compare(top: &Path, folder: &RepoPath, items: &Folder) -> io::Result<Differences> {
+fn compare(top: &Path, folder: &RepoPath, known: &Folder) -> io::Result<Differences> {
     let path = folder.under(top);
-    match compare_entries(&path, folder, items) {
+    let mut listed_at = known.listed_at.lock().unwrap_or_else(PoisonError::into_inner);
+    // Taken before the listing, so that a name which appears meanwhile leaves it out of date.
+    let stamp = path.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata)).filter(|stamp| !stamp.is_recent());
+    if stamp.is_some() && stamp == *listed_at && files_are_untouched(&path, &known.items) {
+        return Ok(Differences::new());
+    }
+    let differences = match compare_entries(&path, folder, &known.items) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied && files::obstacle(top, folder).is_none() => {
             files::unlock(&path);
-            compare_entries(&path, folder, items)
+            compare_entries(&path, folder, &known.items)
         }
         compared => compared,
-    }
+    }?;
+    *listed_at = stamp.filter(|_| differences.is_empty());
+    Ok(differences)
 }
 
-fn compare_entries(path: &Path, folder: &RepoPath, items: &Folder) -> io::Result<Differences> {
+/// Spares the listing of a folder, which is a third of a scan. `false` also if that cannot be told.
+#[cfg(target_os = "linux")]
+fn files_are_untouched(path: &Path, items: &Items) -> bool {
+    use rustix::fs::{AtFlags, StatxFlags, statx};
+
+    let Ok(folder) = fs::File::open(path) else { return false };
+    let stamp_of = |name: &[u8]| {
+        let status = statx(&folder, name, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BASIC_STATS).ok()?;
+        let changed = Duration::new(status.stx_ctime.tv_sec.unsigned_abs(), status.stx_ctime.tv_nsec);
+        Some(Stamp { size: status.stx_size, identity: (status.stx_ino, status.stx_mode.into()), changed })
+    };
+    items.iter().all(|(name, item)| match item {
+        Item::Folder => true,
+        Item::File { stamp, is_recent } => !is_recent && stamp_of(name) == Some(*stamp),
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn files_are_untouched(_: &Path, _: &Items) -> bool {
+    false
+}
+
+fn compare_entries(path: &Path, folder: &RepoPath, items: &Items) -> io::Result<Differences> {
     let (mut differences, mut present) = (Differences::new(), Vec::with_capacity(items.len()));
     for entry in fs::read_dir(path)? {
         let entry = entry?;
@@ -168,9 +207,7 @@ impl Item {
             return Self::Folder;
         }
         let stamp = Stamp::of(metadata);
-        // File times advance in ticks of the kernel's clock, and in whole seconds on some file systems.
-        let tick = Duration::from_millis(if stamp.changed.subsec_nanos() == 0 { 2_000 } else { 20 });
-        Self::File { stamp, is_recent: UNIX_EPOCH + stamp.changed + tick > SystemTime::now() }
+        Self::File { stamp, is_recent: stamp.is_recent() }
     }
 
     fn removal(&self) -> Difference {
@@ -190,5 +227,49 @@ impl Stamp {
     fn of(metadata: &Metadata) -> Self {
         let changed = files::changed_at(metadata).duration_since(UNIX_EPOCH).unwrap_or_default();
         Self { size: metadata.len(), identity: files::identity(metadata), changed }
+    }
+
+    /// File times advance in ticks of the kernel's clock, and in whole seconds on some file systems.
+    fn is_recent(self) -> bool {
+        let tick = Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2_000 } else { 20 });
+        UNIX_EPOCH + self.changed + tick > SystemTime::now()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The inventory of a folder `a` with a file `b`, once a scan has found both settled.
+    fn settled(top: &Path) -> Inventory {
+        let (mut inventory, file) = (Inventory::default(), RepoPath::from("a/b"));
+        fs::create_dir(top.join("a")).unwrap();
+        fs::write(file.under(top), "1").unwrap();
+        loop {
+            inventory.note(top, [&file]);
+            inventory.differences(top).unwrap();
+            if inventory.folders.values().all(|folder| folder.listed_at.lock().unwrap().is_some()) {
+                return inventory;
+            }
+        }
+    }
+
+    #[test]
+    fn a_folder_that_need_not_be_listed_hides_no_change() {
+        type Edit = fn(&Path) -> io::Result<()>;
+        let cases: [(Edit, _, _); 3] = [
+            (|top| fs::write(top.join("a/b"), "2"), "a/b", Difference::Changed),
+            (|top| fs::write(top.join("a/c"), ""), "a/c", Difference::Added),
+            (|top| fs::remove_file(top.join("a/b")), "a/b", Difference::RemovedFile),
+        ];
+        for (edit, path, difference) in cases {
+            let top = tempfile::tempdir().unwrap();
+            let inventory = settled(top.path());
+            assert_eq!(inventory.differences(top.path()).unwrap(), []);
+            edit(top.path()).unwrap();
+            for _ in 0..2 {
+                assert_eq!(inventory.differences(top.path()).unwrap(), [(path.into(), difference)]);
+            }
+        }
     }
 }
