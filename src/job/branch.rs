@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Spec, Trail};
-use crate::contract::{JobId, Part, Receipt, RepoPath};
+use crate::contract::{JobId, Part, Receipt, RepoPath, WarningCode};
 use crate::git::{Oid, Repo, branch_name};
 use crate::receipt::{cleaned_text, write_diff};
 use crate::store::{JobFiles, Store};
@@ -50,7 +50,10 @@ pub(super) fn describe(
 ) -> Result<()> {
     let short = |commit: &String| format!("{commit:.12}");
     receipt.base = trail.base.as_ref().map(short);
-    let Some((base, commit)) = trail.base.as_ref().zip(trail.commit.as_ref()) else { return Ok(()) };
+    let Some((base, commit)) = trail.base.as_ref().zip(trail.commit.as_ref()) else {
+        receipt.warnings.retain(|warning| warning.code != WarningCode::SnapshotBase);
+        return Ok(());
+    };
     (receipt.branch, receipt.commit) = (trail.branch.clone(), Some(short(commit)));
     let changes = repo.changes(repo.oid(base)?, repo.oid(commit)?)?;
     receipt.changed_files = changes.iter().map(|change| change.path.to_string()).collect();
