@@ -57,6 +57,9 @@ pub fn tool(program: impl AsRef<OsStr>) -> Command {
 pub fn detached_self() -> std::io::Result<Command> {
     let mut command = tool(system::own_executable()?);
     platform::detach(&mut command);
+    // What a person sees in a list of processes.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::arg0(&mut command, env!("CARGO_PKG_NAME"));
     Ok(command)
 }
 
