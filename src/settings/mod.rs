@@ -32,6 +32,11 @@ fn read_settings_file(path: &Path) -> io::Result<Option<String>> {
     read_text(path, limits::SETTINGS_BYTES)
 }
 
+/// The number of the line on which a parser's error starts.
+pub fn line_at(text: &str, span: Option<std::ops::Range<usize>>) -> usize {
+    text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count()
+}
+
 /// Replaces a file by rename, so that no reader sees half of it. It keeps its permissions.
 pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));

@@ -161,8 +161,7 @@ impl Settings {
     fn read(home: &Home, text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, Refusal> {
         // The message alone, since toml's own rendering quotes the line, which may hold `http_token`.
         let in_file = |error: toml::de::Error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            let line = before.split('\n').count();
+            let line = super::line_at(text, error.span());
             invalid(format_args!("{} line {line}", home.settings_file().display()), error.message())
         };
         toml::from_str::<Self>(text).map_err(in_file)?;

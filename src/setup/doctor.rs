@@ -172,6 +172,10 @@ fn hosts(home: &Home, settings: &Settings) -> Result<Vec<Check>> {
         match host.standing(&server).map_err(Refusal::from) {
             Ok(Standing::Current) => Check::passed(name, "registered"),
             Ok(Standing::Outdated) => Check::advice(name, "registered, but not as `setup` would do it now", fix),
+            Ok(Standing::Doubled) => {
+                let fix = format!("Run `grok-delegate setup {host} --remove`, or disable the plugin.");
+                Check::advice(name, "registered twice: by `setup` and by the plugin", fix)
+            }
             Ok(Standing::Absent) => Check::advice(name, "not registered", fix),
             Err(refusal) => Check::advice(name, refusal.message, refusal.hint),
         }

@@ -4,11 +4,11 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tempfile::NamedTempFile;
-use toml_edit::DocumentMut;
+use toml_edit::{DocumentMut, TomlError};
 
-use crate::settings::replace_file;
+use crate::settings::{line_at, replace_file};
 
 /// The file's text, which is empty if there is no such file.
 pub fn load(path: &Path) -> io::Result<String> {
@@ -44,7 +44,9 @@ pub fn back_up(path: &Path) -> Result<PathBuf> {
 /// Applies `change` to TOML text, keeping its comments, byte order mark and line endings.
 pub fn edit_toml(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<String> {
     let body = text.trim_start_matches('\u{feff}');
-    let mut document: DocumentMut = body.parse()?;
+    // The message alone, since the error's own rendering quotes the line, which may hold a credential.
+    let unreadable = |error: TomlError| anyhow!("line {}: {}", line_at(body, error.span()), error.message());
+    let mut document: DocumentMut = body.parse().map_err(unreadable)?;
     let before = document.to_string();
     change(&mut document)?;
     let mut after = document.to_string();

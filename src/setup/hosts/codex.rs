@@ -20,7 +20,7 @@ const FORWARDED: &str = "XAI_API_KEY GROK_HOME GROK_SANDBOX \
 pub fn add_server(text: &str, server: &Server) -> Result<String> {
     edit_toml(text, |root| {
         let entry = table(table(root.as_table_mut(), "mcp_servers")?, SERVER_NAME)?;
-        if entry.contains_key("url") {
+        if is_remote(entry) {
             bail!("it already has a remote server named {SERVER_NAME}");
         }
         if entry.get("command").and_then(Item::as_str) != Some(&server.command) {
@@ -45,7 +45,11 @@ pub fn add_server(text: &str, server: &Server) -> Result<String> {
 
 pub fn remove_server(text: &str) -> Result<String> {
     edit_toml(text, |root| {
-        let removed = root.get_mut("mcp_servers").and_then(Item::as_table_like_mut).and_then(|t| t.remove(SERVER_NAME));
+        let Some(servers) = root.get_mut("mcp_servers").and_then(Item::as_table_like_mut) else { return Ok(()) };
+        if servers.get(SERVER_NAME).and_then(Item::as_table_like).is_some_and(is_remote) {
+            return Ok(());
+        }
+        let removed = servers.remove(SERVER_NAME);
         // Comments above the entry's header belong to it in the syntax tree, yet may be about what precedes it.
         let above = removed.as_ref().and_then(Item::as_table).and_then(|entry| entry.decor().prefix()?.as_str());
         if let Some(comments) = above.filter(|text| text.contains('#')) {
@@ -53,6 +57,11 @@ pub fn remove_server(text: &str) -> Result<String> {
         }
         Ok(())
     })
+}
+
+/// Such an entry is the user's own, whatever its name.
+fn is_remote(entry: &dyn TableLike) -> bool {
+    entry.contains_key("url")
 }
 
 /// Adds names only: a value, which may be a credential, is never written.

@@ -28,7 +28,8 @@ pub fn add_claude_server(text: &str, server: &Server) -> Result<String> {
 
 pub fn remove_server(text: &str) -> Result<String> {
     edit(text, |root| {
-        if let Some(entry) = root.object_value("mcpServers").and_then(|servers| servers.get(SERVER_NAME)) {
+        let entry = root.object_value("mcpServers").and_then(|servers| servers.get(SERVER_NAME));
+        if let Some(entry) = entry.filter(|entry| !entry.object_value().is_some_and(|entry| is_remote(&entry))) {
             entry.remove();
             remove_if_empty(root, "mcpServers");
         }
@@ -103,7 +104,7 @@ pub fn enables_plugin(text: &str) -> bool {
 
 fn server_entry(root: &CstObject, server: &Server) -> Result<CstObject> {
     let entry = object(&object(root, "mcpServers")?, SERVER_NAME)?;
-    if entry.get("url").is_some() {
+    if is_remote(&entry) {
         bail!("it already has a remote server named {SERVER_NAME}");
     }
     for (key, value) in [("command", json!(server.command)), ("args", json!(["serve"]))] {
@@ -114,6 +115,11 @@ fn server_entry(root: &CstObject, server: &Server) -> Result<CstObject> {
         }
     }
     Ok(entry)
+}
+
+/// Such an entry is the user's own, whatever its name.
+fn is_remote(entry: &CstObject) -> bool {
+    entry.get("url").is_some()
 }
 
 fn handler(event: &str) -> Value {

@@ -61,6 +61,8 @@ pub enum Standing {
     /// Registered, but `setup` would change something: another binary, an older skill, missing hooks.
     Outdated,
     Current,
+    /// Registered beside the plugin, so that the host has each tool and hook twice.
+    Doubled,
 }
 
 #[derive(Debug, Serialize)]
@@ -147,13 +149,16 @@ impl Host {
     }
 
     pub fn standing(self, server: &Server) -> Result<Standing> {
-        if self.has_plugin(server) || self.plan(server, |part, text| (part.add)(text, server))?.is_empty() {
-            Ok(Standing::Current)
-        } else if self.plan(server, |part, text| (part.remove)(text))?.is_empty() {
-            Ok(Standing::Absent)
+        let is_absent = || self.plan(server, |part, text| (part.remove)(text)).map(|edits| edits.is_empty());
+        Ok(if self.has_plugin(server) {
+            if is_absent()? { Standing::Current } else { Standing::Doubled }
+        } else if self.plan(server, |part, text| (part.add)(text, server))?.is_empty() {
+            Standing::Current
+        } else if is_absent()? {
+            Standing::Absent
         } else {
-            Ok(Standing::Outdated)
-        }
+            Standing::Outdated
+        })
     }
 
     /// Whether the plugin already brings the server, skill and hooks, which registering would double.

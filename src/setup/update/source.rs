@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use url::Url;
 
 use super::binary::file_name;
 use crate::contract::{Refusal, RefusalCode};
@@ -113,8 +112,9 @@ impl Source {
 
     /// A clone's URL may hold a token, in the place of either the user or the password.
     fn without_login(&self, text: &str) -> String {
-        let url = Url::parse(self.address()).ok().filter(|url| url.scheme().starts_with("http"));
-        match url.as_ref().and_then(|url| url.authority().rsplit_once('@')) {
+        // As it was written: a URL parser would give it back escaped, and then it would not be found in the text.
+        let web = self.address().split_once("://").filter(|(scheme, _)| scheme.starts_with("http"));
+        match web.and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@')) {
             Some((login, _)) => text.replace(&format!("{login}@"), ""),
             None => text.to_owned(),
         }
@@ -206,6 +206,14 @@ fn first_hash(text: &[u8]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_login_is_never_shown_whatever_it_holds() {
+        for login in ["", "token@", "dG9rZW4=@", "me@example.com:a;b|c@", "token:@"] {
+            let source = Source::Repository { url: format!("https://{login}example.com/@a/b.git"), checkout: None };
+            assert_eq!(source.to_string(), "https://example.com/@a/b.git");
+        }
+    }
 
     #[test]
     fn a_checksum_is_read_however_it_was_saved() {

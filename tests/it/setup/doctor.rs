@@ -47,6 +47,18 @@ fn what_the_user_may_not_want_yet_is_advice() {
 }
 
 #[test]
+fn a_registration_beside_the_plugin_is_pointed_out() {
+    let world = World::new();
+    let claude = || check(&world.bridge(&["--json", "doctor"]).output().success().json(), "claude").clone();
+    world.bridge(&["setup", "claude"]).output().success();
+    world.write("home/.claude/settings.json", r#"{"enabledPlugins": {"grok-delegate@grok-delegate": true}}"#);
+    assert!(claude()["fix"].as_str().unwrap().contains("setup claude --remove"));
+
+    world.bridge(&["setup", "claude", "--remove"]).output().success();
+    assert_eq!(claude()["outcome"], "passed");
+}
+
+#[test]
 fn each_failure_comes_with_its_fix() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);

@@ -91,6 +91,30 @@ fn one_unreadable_file_leaves_its_host_untouched_and_the_others_registered() {
 }
 
 #[test]
+fn a_broken_line_is_named_and_not_quoted() {
+    let world = World::new();
+    world.write("home/.codex/config.toml", "[mcp_servers.other]\nenv = { PIN = hunter2 }\n");
+
+    for command in ["setup", "doctor"] {
+        let output = world.bridge(&["--json", command]).output().to_string();
+        assert!(output.contains("left alone: line 2") && !output.contains("hunter2"), "{output}");
+    }
+}
+
+#[test]
+fn a_remote_server_of_the_same_name_is_neither_replaced_nor_removed() {
+    let world = World::new();
+    world.write("home/.cursor/mcp.json", r#"{"mcpServers": {"grok-delegate": {"url": "http://builder.example"}}}"#);
+    world.write("home/.codex/config.toml", "[mcp_servers.grok-delegate]\nurl = \"http://builder.example\"\n");
+    let before = files_in(&world.home());
+
+    world.bridge(&["setup"]).output().exits(1);
+    world.bridge(&["setup", "--remove"]).output().success();
+
+    assert_eq!(files_in(&world.home()), before);
+}
+
+#[test]
 fn codex_is_told_the_names_of_variables_and_never_their_values() {
     let world = World::new();
     world.set_env("XAI_API_KEY", "xai-secret-value");
