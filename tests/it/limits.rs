@@ -1,12 +1,22 @@
 //! Input past a stated limit is refused, nothing is spent on it, and the server lives on.
 
-use std::fs::File;
+use std::fs::{self, File};
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 const TEXT_BYTES: usize = 256 << 10;
+const MEMORY_BYTES: usize = 64 << 20;
+/// More than a bridge under the cap could hold.
+const FLOOD_BYTES: usize = 2 * MEMORY_BYTES;
+
+/// Installs a bridge whose heap is capped, as Linux enforces. No worker could start under the cap.
+fn cap_memory(world: &World) {
+    let script = format!("ulimit -d {}\nexec '{}' \"$@\"", MEMORY_BYTES >> 10, env!("CARGO_BIN_EXE_grok-delegate"));
+    fs::create_dir_all(world.installed().parent().unwrap()).unwrap();
+    fs::rename(world.program("capped", &script), world.installed()).unwrap();
+}
 
 fn nested(depth: usize) -> Value {
     (0..depth).fold(json!({}), |inner, _| json!({"items": inner}))
@@ -15,6 +25,7 @@ fn nested(depth: usize) -> Value {
 #[test]
 fn a_message_that_is_too_long_or_too_deep_is_answered_under_its_id() {
     let world = World::new();
+    cap_memory(&world);
     let mcp = world.project(fixtures::MAKE).mcp();
     let answer = |task: Value| mcp.start("consult", json!({"task": task})).response()["error"].take();
 
@@ -22,14 +33,19 @@ fn a_message_that_is_too_long_or_too_deep_is_answered_under_its_id() {
     assert!(long["message"].as_str().unwrap().contains("4194304 bytes"), "{long}");
     let deep = answer(json!({"objective": "x", "schema": nested(128)}));
     assert!(deep["message"].as_str().unwrap().contains("recursion limit"), "{deep}");
+    mcp.send_raw(br#"{"jsonrpc": "2.0", "id": "flood", "method": ""#);
+    mcp.send_raw(&vec![b'x'; FLOOD_BYTES]);
+    mcp.send_raw(b"\"}\n");
 
     assert_eq!(mcp.call("poll", json!({})).json["jobs"], json!([]));
+    assert!(mcp.notifications().iter().any(|message| message["id"] == "flood" && message["error"] == long));
 }
 
 #[test]
 fn a_field_past_its_limit_is_refused_by_name() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);
+    cap_memory(&world);
     let (mcp, long) = (project.mcp(), "x".repeat(TEXT_BYTES + 1));
     let mut cases = vec![
         ("execute", "objective", json!(long)),
@@ -50,6 +66,7 @@ fn a_field_past_its_limit_is_refused_by_name() {
     }
     assert_eq!(mcp.call("poll", json!({"job_ids": vec!["k3f9c2ad"; 257]})).refusal(), "TASK_INVALID");
     project.bridge(&["run", "-"]).stdin(long).output().exits(2);
+    project.bridge(&["run", "-"]).stdin(vec![b'x'; FLOOD_BYTES]).output().exits(2);
     assert!(world.model().requests().is_empty());
 }
 
@@ -74,13 +91,20 @@ fn input_at_the_limit_is_taken_whole() {
 fn a_settings_file_past_its_limit_is_refused() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);
+    cap_memory(&world);
     let padding = "\n".repeat(1 << 20);
-    let code = || project.run(json!({"objective": "x"}))["error"]["code"].take();
+    let files = [
+        ("project/.grok-mcp.json", "{}", "PROJECT_CONFIG_INVALID"),
+        ("home/.config/grok-delegate/config.toml", "economy = true", "SETTINGS_INVALID"),
+    ];
 
-    project.write(".grok-mcp.json", format!("{{}}{padding}"));
-    assert_eq!(code(), "PROJECT_CONFIG_INVALID");
-    world.settings(&format!("economy = true{padding}"));
-    assert_eq!(code(), "SETTINGS_INVALID");
+    for (path, text, code) in files {
+        let path = world.write(path, format!("{text}{padding}"));
+        assert_eq!(project.run(json!({"objective": "x"}))["error"]["code"], code);
+        File::options().write(true).open(path).unwrap().set_len(FLOOD_BYTES as u64).unwrap();
+        let error = project.run(json!({"objective": "x"}))["error"].take();
+        assert!(error["code"] == code && error["message"].as_str().unwrap().contains("the limit"), "{error}");
+    }
 }
 
 #[test]
@@ -97,7 +121,7 @@ fn a_full_queue_refuses_a_job_until_one_has_died() {
     for number in 1..256 {
         let id = format!("{number:08}");
         let folder = world.folder(world.state().join("jobs").join(&id));
-        std::fs::hard_link(&paths[usize::from(number < 255)], folder.path().join("lock")).unwrap();
+        fs::hard_link(&paths[usize::from(number < 255)], folder.path().join("lock")).unwrap();
         let row = "INSERT INTO jobs (id, root, kind, status, title, thread, created, active, takes_messages)
                    SELECT ?1, root, kind, 'queued', title, ?1, created, active, 0 FROM jobs WHERE id = ?2";
         let spec = "INSERT INTO documents SELECT ?1, name, replace(json, ?2, ?1) FROM documents
@@ -108,7 +132,9 @@ fn a_full_queue_refuses_a_job_until_one_has_died() {
     }
     let ask = || project.json(&["ask", "--detach", "Why?"]);
 
+    cap_memory(&world);
     assert_eq!(ask()["error"]["code"], "QUEUE_FULL");
+    fs::remove_file(world.installed()).unwrap();
     locks[0].unlock().unwrap();
     assert!(ask()["job_id"].is_string());
 }
