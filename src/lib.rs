@@ -1,18 +1,26 @@
 //! Hands a coding job to the user's Grok CLI in a git worktree, checks the result, and returns a receipt.
 //!
-//! `AGENTS.md` has the map of the modules and the rule for which may import which.
+//! `AGENTS.md` has the map of the modules and the rule for which may import which. A module is public only if the
+//! binary, the tests or the benchmarks need it, so that the compiler finds dead code in the others.
 
-pub mod bridge;
+mod bridge;
 pub mod cli;
 pub mod contract;
 pub mod git;
-pub mod grok;
-pub mod job;
-pub mod lane;
+mod grok;
+mod job;
+mod lane;
 pub mod mcp;
-pub mod process;
+mod process;
 pub mod receipt;
 pub mod settings;
-pub mod setup;
-pub mod store;
-pub mod verify;
+mod setup;
+mod store;
+mod verify;
+
+/// Property tests are repeatable and quick; `PROPTEST_CASES` makes fuzzers of them.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -15,8 +15,7 @@ use anyhow::{Result, bail};
 pub use apply::Applied;
 pub use clean::{CleanOptions, CleanPlan};
 pub use collect::Collected;
-pub use guide::{Card, Step};
-pub use jobs::{JobRow, Pages, Wait};
+pub use jobs::{JobRow, Wait};
 pub use project::ProjectState;
 pub use roots::Declared;
 use roots::Roots;
@@ -53,10 +52,6 @@ impl Bridge {
         let home = Home::locate()?;
         let settings = Settings::load(&home)?;
         Ok(Self { roots: roots(&settings)?, store: Store::open(&home.state)?, home, settings, owner })
-    }
-
-    pub fn home(&self) -> &Home {
-        &self.home
     }
 
     pub fn settings(&self) -> &Settings {

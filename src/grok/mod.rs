@@ -25,7 +25,7 @@ mod update;
 mod watch;
 mod worker;
 
-pub use config::{home, own_sandbox};
+pub use config::own_sandbox;
 pub use control::{Control, undelivered};
 pub use models::Model;
 pub use options::{Options, Relocation, Session};

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::files;
 use super::inventory::{Difference, Inventory};
 use super::slot::{oid_as_text, short_hash};
-use super::worktree::{SUBMODULES, TreeReader, Worktree};
+use super::tree_reader::TreeReader;
+use super::worktree::{SUBMODULES, Worktree};
 use crate::contract::RepoPath;
 use crate::git::{Checkout, Entry, Oid};
 

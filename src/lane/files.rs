@@ -12,6 +12,7 @@ pub use platform::{changed_at, identity, symlink};
 use walkdir::WalkDir;
 
 use crate::contract::RepoPath;
+use crate::settings::replace_file;
 
 /// Below this many items a thread costs more than it saves.
 const ITEMS_PER_THREAD: usize = 8;
@@ -131,9 +132,7 @@ pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Writes a file so that a reader sees all of it or the one before.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    let draft = path.with_added_extension("new");
-    let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, path));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    replace_file(path, bytes.as_ref()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Dates a file now. Build tools trust times, and a file that was moved or copied back keeps an old one.

@@ -56,7 +56,6 @@ pub struct Commit<'a> {
 pub struct Work {
     /// The same as before the round if nothing changed, and otherwise a child of that.
     pub commit: Oid,
-    pub tree: Oid,
     pub findings: Vec<Reason>,
     pub warnings: Vec<Warning>,
 }
@@ -206,7 +205,7 @@ impl Lane {
     pub fn commit(&mut self, request: &Commit) -> Result<Work> {
         ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
         let (parent, kept) = (self.head()?, request.keep_in.join(KEPT));
-        let (commit, tree, mut outside) = self.step(|contents, provided| {
+        let (commit, mut outside) = self.step(|contents, provided| {
             contents.repair(parent)?;
             let outside = contents.gather(Context { provided, scope: Some(request.scope) }, &kept)?;
             let repo = contents.top.repo()?;
@@ -214,12 +213,12 @@ impl Lane {
             let is_new = tree != repo.tree_of(parent)?;
             let commit = if is_new { repo.commit(tree, &[parent], request.message)? } else { parent };
             contents.top.set_head(commit)?;
-            Ok((commit, tree, outside))
+            Ok((commit, outside))
         })?;
         self.record.shows = Some((self.record.job.clone(), commit.to_string()));
         self.slot.write(&self.record)?;
 
-        let mut work = Work { commit, tree, findings: Vec::new(), warnings: Vec::new() };
+        let mut work = Work { commit, findings: Vec::new(), warnings: Vec::new() };
         let mut needs_setup = false;
         if let Some(setup) = request.setup {
             let audit = provision::audit(&self.site, setup)?;

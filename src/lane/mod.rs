@@ -29,11 +29,12 @@ mod provision;
 mod slot;
 mod snapshot;
 mod survey;
+mod tree_reader;
 mod worktree;
 
 pub use apply::{Patch, apply, is_undone};
 pub use files::{remove, size};
-pub use leased::{Commit, KEPT, Lane, Prepared, Start, Work};
+pub use leased::{Commit, KEPT, Lane, Start};
 pub use merge::is_merged;
 pub use pool::{IdleLane, Pool, evict_idle, shows};
 pub use provision::{FailedStep, Setup};

@@ -52,14 +52,6 @@ impl Launcher {
     }
 
     #[must_use]
-    pub fn without_env(mut self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        for name in names {
-            self.variables.remove(name.as_ref());
-        }
-        self
-    }
-
-    #[must_use]
     pub fn with_writable(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         if let Some(confinement) = &mut self.confinement {
             confinement.grant(paths);

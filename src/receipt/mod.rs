@@ -52,10 +52,4 @@ fn wire_bytes(text: &str) -> usize {
 }
 
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases: 64, rng_seed, failure_persistence: None, ..Default::default() }
-}
-
-#[cfg(test)]
 mod tests;

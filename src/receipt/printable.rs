@@ -79,7 +79,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::receipt::seeded())]
+        #![proptest_config(crate::seeded())]
         #[test]
         fn no_control_character_survives(text in "[\x00-\x20\\[\\]m;0é\u{80}-\u{9f}\\\\]{0,40}") {
             prop_assert!(!printable(&text).contains(is_unsafe));

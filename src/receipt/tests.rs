@@ -182,7 +182,7 @@ fn any_receipt() -> impl Strategy<Value = Receipt> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(proptest::test_runner::Config { cases: 64, ..crate::seeded() })]
 
     #[test]
     fn no_result_is_over_its_budget_and_none_hides_a_cut(

@@ -5,4 +5,4 @@ mod files;
 pub mod hosts;
 pub mod update;
 
-pub use update::{UpdateState, Updater};
+pub use update::Updater;

@@ -15,7 +15,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-pub use delivery::Totals;
 pub use files::JobFiles;
 pub use housekeeping::Fate;
 pub use inbox::Message;

@@ -18,7 +18,6 @@ pub struct Job {
     pub kind: JobKind,
     pub status: Status,
     pub title: String,
-    pub correlation_id: Option<String>,
     /// The first job of its chain of resumes.
     pub thread: JobId,
     pub branch: Option<String>,
@@ -38,7 +37,6 @@ impl Job {
             kind: parsed(row, "kind")?,
             status: parsed(row, "status")?,
             title: row.get("title")?,
-            correlation_id: row.get("correlation_id")?,
             thread: parsed(row, "thread")?,
             branch: row.get("branch")?,
             progress: from_json(row, "progress")?,

@@ -20,10 +20,3 @@ pub use evidence::{Attempt, Evidence, Rules};
 pub use examine::{Ran, TestSite, check, examine};
 pub use judge::{Verdict, judge};
 pub use repair::repair_request;
-
-/// Property tests are repeatable and quick; `PROPTEST_CASES` makes fuzzers of them.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
-}

@@ -3,7 +3,7 @@
 //! A package that no manifest asks for would make the tests pass in the lane and fail for the user. Installing one is
 //! no offence, since workers fetch linters and the like; it is only removed before the tests.
 
-use super::tree::Words;
+use super::words::Words;
 
 pub struct Installed<T> {
     pub name: String,

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::tree::{self, Tree};
 use super::{Site, cargo, files, include, node, warning};
-use crate::contract::{Reason, Warning};
+use crate::contract::{PROJECT_FILE, Reason, Warning};
 
 /// Ignored files of these kinds are settings or generated sources, which tests tend to read.
 const NEEDED: [&str; 17] = [
@@ -57,7 +57,7 @@ fn ignored_files(site: &Site, tree: &Tree) -> Vec<String> {
     let is_needed = |name: &String| name.starts_with(".env") || name == ".npmrc" || files::has_extension(name, &NEEDED);
     let candidates = folders.into_iter().flat_map(|folder| {
         let names = files::names(&site.checkout.join(folder)).filter(is_needed);
-        names.filter(|name| name != ".grok-mcp.json").map(move |name| tree::join(folder, &name))
+        names.filter(|name| name != PROJECT_FILE).map(move |name| tree::join(folder, &name))
     });
     let mut absent: Vec<_> = candidates.filter(|path| !tree.has(path) && !site.lane.join(path).exists()).collect();
     absent.sort_by_key(|path| (!tree::name(path).starts_with(".env"), path.clone()));

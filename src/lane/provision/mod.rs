@@ -24,6 +24,7 @@ mod record;
 mod shared_sources;
 mod steps;
 mod tree;
+mod words;
 
 use std::collections::HashSet;
 use std::fs;

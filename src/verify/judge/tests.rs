@@ -6,7 +6,7 @@ use crate::git::{Change, Entry, Oid};
 use crate::verify::edits::Edits;
 use crate::verify::evidence::Attempt;
 use crate::verify::suite::{Run, Suite, is_known};
-use crate::verify::{output, repair_request, seeded};
+use crate::verify::{output, repair_request};
 
 const GREEN: &str = "2 passed in 0.01s";
 const RED: &str = "FAILED test_a.py::test_x - boom\n1 failed, 1 passed in 0.01s";
@@ -191,7 +191,7 @@ prop_compose! {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn a_red_run_is_never_ok((rules, mut evidence) in any_case(), bad in bad_run()) {

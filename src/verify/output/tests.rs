@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use proptest::prelude::*;
 
 use super::*;
-use crate::verify::seeded;
 
 struct Sample {
     name: &'static str,
@@ -238,7 +237,7 @@ fn piece() -> impl Strategy<Value = Vec<u8>> {
 const REDS: &[&str] = &["pytest-red", "unittest-red", "cargo-red", "jest-red", "vitest-red", "node-tap-red", "go-red"];
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_output_gives_a_bounded_report(pieces in prop::collection::vec(piece(), 0..40)) {

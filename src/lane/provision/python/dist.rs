@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::super::{files, tree};
+use super::super::{files, words};
 
 pub struct Dist {
     /// Normalized.
@@ -23,7 +23,7 @@ impl Dist {
     pub fn all_in(site_packages: &Path) -> Vec<Self> {
         let dists = files::names(site_packages).filter_map(|folder| {
             let mut parts = folder.strip_suffix(".dist-info").or_else(|| folder.strip_suffix(".egg-info"))?.split('-');
-            let (name, version) = (tree::normal_name(parts.next()?), parts.next().unwrap_or_default().to_owned());
+            let (name, version) = (words::normal_name(parts.next()?), parts.next().unwrap_or_default().to_owned());
             Some(Self { name, version, info: site_packages.join(&folder) })
         });
         dists.collect()

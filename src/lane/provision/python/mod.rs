@@ -19,7 +19,7 @@ use anyhow::Result;
 pub use layer::Layer;
 
 use super::tree::{self, Tree};
-use super::{Site, files};
+use super::{Site, files, words};
 use crate::contract::RepoPath;
 
 pub const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
@@ -94,7 +94,7 @@ fn project_name(folder: &Path) -> Option<String> {
         let value = |part: &str| Some(part.trim().strip_prefix("name")?.trim_start().strip_prefix('=')?.to_owned());
         Some(text.split(['\n', '(', ',', ')']).find_map(value)?.trim_matches([' ', '"', '\'']).to_owned())
     };
-    declared.or_else(|| ["setup.cfg", "setup.py"].iter().find_map(assigned)).map(|name| tree::normal_name(&name))
+    declared.or_else(|| ["setup.cfg", "setup.py"].iter().find_map(assigned)).map(|name| words::normal_name(&name))
 }
 
 /// Makes `layers` the ones that the lane should have, and removes the others.
