@@ -13,10 +13,9 @@ use sha2::{Digest, Sha256};
 use super::Bridge;
 use crate::contract::{JobId, Refusal, RefusalCode, Status};
 use crate::git::{Checkout, Oid, Repo};
-use crate::grok::{self, Session};
+use crate::grok::Session;
 use crate::job::{self, Trail};
 use crate::lane::{self, IdleLane};
-use crate::process::{Cancel, Launcher};
 use crate::store::{self, Fate};
 
 pub struct CleanOptions {
@@ -135,8 +134,7 @@ impl Bridge {
         plan.warnings.clear();
         // First, since the jobs hold the only record of which transcripts are theirs.
         if !plan.sessions.is_empty() {
-            let launcher = Launcher::new(&JobId::random(), &self.settings.pass_env, None, Cancel::default());
-            grok::delete_sessions(&grok::locate(&self.settings)?, &launcher, &plan.sessions)?;
+            job::delete_sessions(&self.settings, &plan.sessions)?;
         }
         self.remove_branches(&plan)?;
         self.remove_jobs(&mut plan)?;

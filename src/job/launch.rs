@@ -6,14 +6,23 @@ use anyhow::{Context, Result};
 
 use super::supervisor::Run;
 use crate::contract::JobId;
-use crate::grok::{self, Probe};
+use crate::grok::{self, Probe, Session};
 use crate::process::{Cancel, Confinement, Launcher, caches};
 use crate::settings::{Sandbox, Settings};
 
 /// Asks Grok for its version, login and models.
 pub fn probe(settings: &Settings) -> Result<Probe> {
-    let launcher = Launcher::new(&JobId::random(), &settings.pass_env, None, Cancel::default());
-    grok::probe(&grok::locate(settings)?, &launcher)
+    grok::probe(&grok::locate(settings)?, &outside_any_job(settings))
+}
+
+/// Has Grok delete its transcripts of these conversations.
+pub fn delete_sessions(settings: &Settings, sessions: &[Session]) -> Result<()> {
+    grok::delete_sessions(&grok::locate(settings)?, &outside_any_job(settings), sessions)
+}
+
+/// Unconfined, since Grok is given no prompt.
+fn outside_any_job(settings: &Settings) -> Launcher {
+    Launcher::new(&JobId::random(), &settings.pass_env, None, Cancel::default())
 }
 
 impl Run {

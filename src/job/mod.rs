@@ -24,7 +24,7 @@ mod trail;
 mod watch;
 mod workbench;
 
-pub use launch::probe;
+pub use launch::{delete_sessions, probe};
 pub use mailbox::{cancel, steer};
 pub use recover::{is_supervised, living, settle};
 pub use report::receipt;
