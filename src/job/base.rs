@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
+use super::context::Run;
+use super::handover::acknowledge;
 use super::history::{History, Work};
-use super::supervisor::{Run, acknowledge};
 use super::{Trail, branch};
 use crate::contract::JobId;
 use crate::git::{Oid, Repo};

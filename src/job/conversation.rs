@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::context::Run;
 use super::spec::listed;
-use super::supervisor::Run;
 use crate::contract::{Phase, Receipt, Usage, WorkerEnd};
 use crate::grok::{self, Event, Options, Relocation, Session, Turn, Worker, brief};
 use crate::process::Launcher;

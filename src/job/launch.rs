@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::supervisor::Run;
+use super::context::Run;
 use crate::contract::JobId;
 use crate::grok::{self, Probe, Session};
 use crate::process::{Cancel, Confinement, Launcher, caches};

@@ -8,10 +8,10 @@
 use anyhow::Result;
 
 use super::base::NewBase;
+use super::context::Run;
 use super::conversation::Conversation;
 use super::history::History;
 use super::queue;
-use super::supervisor::Run;
 use super::workbench::Workbench;
 use crate::contract::{Receipt, Status};
 use crate::grok::brief;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::supervisor::Run;
+use super::context::Run;
 use super::{Watch, living};
 use crate::contract::Phase;
 

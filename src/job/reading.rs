@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use super::context::Run;
 use super::conversation::Conversation;
+use super::handover::acknowledge;
 use super::history::History;
-use super::supervisor::{Run, acknowledge};
 use super::{Trail, queue};
 use crate::contract::{JobKind, Receipt, Status, WorkerEnd};
 use crate::git::{Oid, Repo};

@@ -5,23 +5,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
 
 use super::Spec;
-use crate::contract::{JobId, Refusal};
+use super::handover::{Answer, Order};
+use crate::contract::JobId;
 use crate::process::{self, JOB_MARKER};
 use crate::store::Store;
-
-/// The one line that the supervisor reads.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Order<S> {
-    /// On some systems, an update gives an old server a new supervisor.
-    pub version: String,
-    pub spec: S,
-}
-
-/// The one line that it answers: the job, which for a repeated `correlation_id` is an earlier one.
-pub(super) type Answer = Result<JobId, Refusal>;
 
 pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
     let files = store.files(&spec.id);

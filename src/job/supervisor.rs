@@ -1,34 +1,22 @@
 //! The process that runs one job.
 
-use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::io;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::Value;
 
+use super::context::Run;
+use super::handover::{Order, acknowledge, answer};
 use super::journal::Journal;
 use super::mailbox::Mailbox;
 use super::recover::{Ending, wind_up};
-use super::submit::{Answer, Order};
-use super::{Spec, Trail, living, pipeline, reading};
+use super::{Spec, living, pipeline, reading};
 use crate::contract::{JobId, Reason, ReasonCode, Receipt, Refusal, RefusalCode};
 use crate::lane;
 use crate::process::{self, Cancel, FileLock};
 use crate::settings::{Home, Settings, Transport};
-use crate::store::{Inserted, JobFiles, NewJob, Store};
-
-/// What every step of a running job needs.
-pub(super) struct Run {
-    pub spec: Spec,
-    pub home: Home,
-    pub settings: Settings,
-    pub store: Arc<Store>,
-    pub files: JobFiles,
-    pub cancel: Cancel,
-    pub journal: Journal,
-    pub mailbox: Arc<Mailbox>,
-    trail: Mutex<Trail>,
-}
+use crate::store::{Inserted, NewJob, Store};
 
 enum Opened {
     New(Box<Run>, FileLock),
@@ -93,33 +81,7 @@ fn open() -> Result<Opened> {
     Ok(Opened::New(Box::new(run), lock))
 }
 
-/// The submitter may have gone; the job does not depend on it.
-fn answer(answer: &Answer) {
-    static ANSWERED: Once = Once::new();
-    ANSWERED.call_once(|| drop(writeln!(io::stdout(), "{}", serde_json::json!(answer))));
-}
-
-/// Lets the submitter return. From here on, nothing that the user does in the checkout is part of the job.
-pub(super) fn acknowledge(job: &JobId) {
-    answer(&Ok(job.clone()));
-}
-
 impl Run {
-    pub fn trail(&self) -> MutexGuard<'_, Trail> {
-        self.trail.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn record(&self, change: impl FnOnce(&mut Trail)) -> Result<()> {
-        let mut trail = self.trail();
-        change(&mut trail);
-        self.store.save(&self.spec.id, &*trail)
-    }
-
-    pub fn require_not_cancelled(&self) -> Result<()> {
-        ensure!(!self.cancel.is_cancelled(), "the job was cancelled");
-        Ok(())
-    }
-
     fn carry_out(&self) -> Receipt {
         let mut receipt =
             Receipt { job_id: self.spec.id.clone(), warnings: self.spec.warnings.clone(), ..Receipt::default() };

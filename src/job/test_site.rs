@@ -9,7 +9,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::commands;
-use super::supervisor::Run;
+use super::context::Run;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
 use crate::lane::{FailedStep, Lane, Setup};

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Trail;
+use super::context::Run;
 use super::conversation::Conversation;
 use super::history::History;
-use super::supervisor::Run;
 use super::test_site::LaneTests;
 use super::{base, branch, commands};
 use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
