@@ -6,6 +6,8 @@
 mod bridge;
 pub mod cli;
 pub mod contract;
+mod ecosystem;
+mod fs;
 pub mod git;
 mod grok;
 mod job;

@@ -21,7 +21,7 @@ pub use project::{PROJECT_FILE, Preset, ProjectFile};
 pub use reason::{Reason, ReasonCode, Warning, WarningCode};
 pub use receipt::{HostBudget, Outcome, Part, Phase, Receipt, Status, TestRow, Usage};
 pub use refusal::{Refusal, RefusalCode};
-pub use scope::{PathPattern, Scope, manifests_of};
+pub use scope::{PathPattern, Scope};
 pub use task::{Effort, JobKind, SteerMode, Task};
 
 /// The start of each MCP tool's name.

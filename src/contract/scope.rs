@@ -4,32 +4,6 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::{Refusal, RepoPath};
 
-/// Lock files, each with the manifests that it follows.
-const LOCK_FILES: &[(&[&str], &[&str])] = &[
-    (&["Cargo.lock"], &["Cargo.toml"]),
-    (
-        &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
-        &["package.json"],
-    ),
-    (&["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"], &["pyproject.toml"]),
-    (&["Pipfile.lock"], &["Pipfile"]),
-    (&["go.sum", "go.work.sum"], &["go.mod"]),
-    (&["Gemfile.lock"], &["Gemfile"]),
-    (&["composer.lock"], &["composer.json"]),
-    (&["gradle.lockfile"], &["build.gradle", "build.gradle.kts"]),
-    (&["deno.lock"], &["deno.json", "deno.jsonc"]),
-    (&["mix.lock"], &["mix.exs"]),
-    (&["pubspec.lock"], &["pubspec.yaml"]),
-    (&["Package.resolved"], &["Package.swift"]),
-    (&["flake.lock"], &["flake.nix"]),
-];
-
-/// The names of the manifests that `path` follows, if it is a lock file.
-pub fn manifests_of(path: &RepoPath) -> Option<&'static [&'static str]> {
-    let name = path.file_name();
-    LOCK_FILES.iter().find(|(locks, _)| locks.contains(&&*name)).map(|(_, manifests)| *manifests)
-}
-
 /// One path entry of a task or a project file. It matches as a literal path, a directory or a glob.
 #[derive(Clone, Debug)]
 pub struct PathPattern {
@@ -105,12 +79,6 @@ impl Scope {
 
     pub fn allows(&self, path: &RepoPath) -> bool {
         path.is_within(&self.prefix) && (self.whole_project || self.names(path))
-    }
-
-    /// Whether `path` is a lock file that is out of scope, as is the manifest beside it.
-    pub fn is_stray_lock(&self, path: &RepoPath) -> bool {
-        let is_allowed = |manifest: &&str| self.allows(&path.parent().join(manifest));
-        manifests_of(path).is_some_and(|manifests| !self.allows(path) && !manifests.iter().any(is_allowed))
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::context::Run;
 use crate::contract::JobId;
 use crate::grok::{self, Probe, Session};
-use crate::process::{Cancel, Confinement, Launcher, caches};
+use crate::process::{Cancel, Confinement, Launcher};
 use crate::settings::{Sandbox, Settings};
 
 /// Asks Grok for its version, login and models.
@@ -39,7 +39,7 @@ impl Run {
             let mut confinement = Confinement::new(off_limits.iter().chain([&self.home.user]).cloned());
             let shared = [
                 Confinement::temp_folders(),
-                caches::package_caches(&self.home.user),
+                crate::ecosystem::package_caches(&self.home.user),
                 self.settings.writable_paths.clone(),
             ];
             confinement.grant(shared.into_iter().flatten().filter(is_outside).chain([temp.clone()]));

@@ -15,7 +15,6 @@
 mod apply;
 mod byproduct;
 mod contents;
-mod files;
 mod gather;
 mod guard;
 mod index;
@@ -33,9 +32,11 @@ mod tree_reader;
 mod worktree;
 
 pub use apply::{Patch, apply, is_undone};
-pub use files::{remove, size};
 pub use leased::{Commit, KEPT, Lane, Start};
 pub use merge::is_merged;
 pub use pool::{IdleLane, Pool, evict_idle, shows};
 pub use provision::{FailedStep, Setup};
 pub use snapshot::{Base, snapshot};
+
+use crate::fs as files;
+pub use crate::fs::{remove, size};

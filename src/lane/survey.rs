@@ -154,7 +154,9 @@ impl Sorter<'_> {
             () if byproduct::is_bytecode(&file) => Found::Bytecode,
             () if byproduct.is_some() || byproduct::of_file(&file).is_some() => Found::Scratch,
             // `cargo test` and `uv run` write one unasked where the project keeps none.
-            () if self.context.scope.is_some_and(|scope| scope.is_stray_lock(&path)) => Found::Scratch,
+            () if self.context.scope.is_some_and(|scope| crate::ecosystem::is_stray_lock(scope, &path)) => {
+                Found::Scratch
+            }
             () => Found::Created,
         };
         self.found.push((path, found));

@@ -3,7 +3,6 @@
 //! A job's processes (worker, set-up, tests) start from a [`Launcher`]. The bridge's own tools, such as git, start
 //! from [`tool`].
 
-pub mod caches;
 mod cancel;
 mod confinement;
 mod deadline;

@@ -5,7 +5,7 @@ mod home;
 pub mod project;
 mod user;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 pub use budget::{Budget, Source, Sourced};
@@ -13,6 +13,7 @@ pub use home::Home;
 pub use user::{ApprovalMode, LogLevel, Sandbox, Settings, Transport};
 
 use crate::contract::{json, limits};
+pub use crate::fs::replace_file;
 
 /// Reads a file that a person wrote, without its BOM. `None` if there is no such file.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
@@ -35,15 +36,4 @@ fn read_settings_file(path: &Path) -> io::Result<Option<String>> {
 /// The number of the line on which a parser's error starts.
 pub fn line_at(text: &str, span: Option<std::ops::Range<usize>>) -> usize {
     text.get(..span.map_or(0, |span| span.start)).unwrap_or_default().split('\n').count()
-}
-
-/// Replaces a file by rename, so that no reader sees half of it. It keeps its permissions.
-pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
-    if let Ok(existing) = path.metadata() {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    draft.write_all(content)?;
-    draft.persist(path).map(drop).map_err(io::Error::from)
 }

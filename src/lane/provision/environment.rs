@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use super::{Site, cargo, files, node, python};
+use crate::ecosystem::{ALL, LaneValue};
 
 /// Below the ports that Linux, macOS and Windows hand to outgoing connections.
 const FIRST_PORT: u64 = 20_000;
@@ -14,43 +15,25 @@ const FIRST_PORT: u64 = 20_000;
 const PORTS_PER_LANE: u64 = 10;
 const PORT_BLOCKS: u64 = 1_270;
 
-const FIXED: [(&str, &str); 8] = [
-    // A hard link would make the user's cache, and every environment linked to it, writable through the lane.
-    ("UV_LINK_MODE", "copy"),
-    // Under CI=1 Yarn refuses to change its lock file.
-    ("YARN_ENABLE_IMMUTABLE_INSTALLS", "false"),
-    // A daemon that a job started would serve the user's builds confined, and then be killed.
-    ("NX_DAEMON", "false"),
-    ("TURBO_DAEMON", "false"),
-    ("MSBUILDDISABLENODEREUSE", "1"),
-    ("DOTNET_CLI_USE_MSBUILD_SERVER", "0"),
-    ("UseSharedCompilation", "false"),
-    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-];
-/// Caches that are otherwise shared between worktrees, hard-linked from, or owned by one server.
-const PRIVATE_FOLDERS: [(&str, &str); 4] = [
-    ("TURBO_CACHE_DIR", "turbo"),
-    ("NX_CACHE_DIRECTORY", "nx"),
-    ("BUN_INSTALL_CACHE_DIR", "bun"),
-    ("SCCACHE_DIR", "sccache"),
-];
-
 pub fn environment(site: &Site) -> Vec<(OsString, OsString)> {
     let lane = files::digest(&site.lane);
     let port = free_port(lane);
-    let mut gradle = env::var_os("GRADLE_OPTS").unwrap_or_default();
-    gradle.push(" -Dorg.gradle.daemon=false -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process");
     let mut variables: Vec<(&str, OsString)> = vec![
         ("GROK_DELEGATE_LANE", format!("lane_{:08x}", lane >> 32).into()),
         ("PORT", port.to_string().into()),
         ("SCCACHE_SERVER_PORT", (port + PORTS_PER_LANE - 1).to_string().into()),
-        ("GRADLE_OPTS", gradle),
     ];
     if env::var_os("SCCACHE_SERVER_UDS").is_some() {
         variables.push(("SCCACHE_SERVER_UDS", site.private.join("sccache.sock").into()));
     }
-    variables.extend(FIXED.map(|(name, value)| (name, value.into())));
-    variables.extend(PRIVATE_FOLDERS.map(|(name, folder)| (name, site.private.join(folder).into())));
+    for (name, value) in ALL.iter().flat_map(|ecosystem| ecosystem.variables) {
+        let value = match value {
+            LaneValue::Fixed(value) => value.into(),
+            LaneValue::Appended(rest) => [env::var_os(name).unwrap_or_default(), rest.into()].into_iter().collect(),
+            LaneValue::PrivateFolder(folder) => site.private.join(folder).into(),
+        };
+        variables.push((name, value));
+    }
     variables.extend(cargo::environment(site));
 
     let python = python::Paths::of(site);

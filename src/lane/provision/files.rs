@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 pub use platform::{link, make_executable};
 
-pub use crate::lane::files::{changed_at, identity, in_parallel, remove, replace};
+pub use crate::fs::{changed_at, identity, in_parallel, remove, replace};
 
 /// For noticing changes only. Should the algorithm change with a new build, the lane is provisioned once more.
 pub fn digest(value: impl Hash) -> u64 {

@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use super::tree::Tree;
 use super::{Findings, Site, cargo, files};
-use crate::process::caches::Places;
+use crate::ecosystem::UserFolders;
 
 /// Cargo writes this file last, and unpacks the crate again when it is gone.
 const UNPACKED: &str = ".cargo-ok";
@@ -78,7 +78,7 @@ fn crates(site: &Site, tree: &Tree) -> Vec<(String, PathBuf)> {
     if workspaces.is_empty() {
         return Vec::new();
     }
-    let home = Places::of_user().cargo_home();
+    let home = crate::ecosystem::cargo_home(&UserFolders::of_user());
     let folders_in = |path| files::entries(&home.join(path)).map(|entry| entry.path()).collect::<Vec<_>>();
     let (registries, repositories) = (folders_in("registry/src"), folders_in("git/checkouts"));
     let mut crates = Vec::new();
@@ -98,7 +98,7 @@ fn crates(site: &Site, tree: &Tree) -> Vec<(String, PathBuf)> {
 fn go_modules(site: &Site, tree: &Tree) -> Vec<PathBuf> {
     let mut modules = Vec::new();
     for folder in tree.folders_with(&["go.sum"]) {
-        let cache = Places::of_user().go_modules();
+        let cache = crate::ecosystem::go_modules(&UserFolders::of_user());
         let sums = files::text(&site.lane.join(folder).join("go.sum"));
         let listed = sums.lines().filter_map(|line| {
             let mut words = line.split_whitespace();

@@ -1,9 +1,8 @@
 //! Whether the job, and its test run, changed the files that they should and no others.
 
 use super::Verdict;
-use crate::contract::{
-    PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written, manifests_of,
-};
+use crate::contract::{PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written};
+use crate::ecosystem::{is_stray_lock, manifest_of_lock};
 use crate::git::Change;
 use crate::verify::evidence::{Attempt, Evidence, Rules};
 use crate::verify::suite::Suite;
@@ -72,8 +71,9 @@ pub fn altered_by_tests<'a>(
         rules.scope.expected.iter().any(|pattern| pattern.literal == *path)
             || unmet.iter().any(|pattern| pattern.matches(path))
     };
-    let matters =
-        move |Written { path, tracked }: &&Written| (*tracked || is_requested(path)) && manifests_of(path).is_none();
+    let matters = move |Written { path, tracked }: &&Written| {
+        (*tracked || is_requested(path)) && manifest_of_lock(path).is_none()
+    };
     suite.written.iter().filter(matters).map(|written| &written.path)
 }
 
@@ -89,7 +89,11 @@ fn is_protected(rules: &Rules, path: &RepoPath) -> bool {
 
 /// Whether `lock` is the lock file of a manifest in scope: the one beside it, or a changed member of its workspace.
 fn follows_manifest(scope: &Scope, changes: &[Change], lock: &RepoPath) -> bool {
-    let Some(manifests) = manifests_of(lock).filter(|_| lock.is_within(&scope.prefix)) else { return false };
+    let Some(manifests) =
+        manifest_of_lock(lock).map(|manifest| manifest.names).filter(|_| lock.is_within(&scope.prefix))
+    else {
+        return false;
+    };
     let is_member = |path: &RepoPath| path.is_within(&lock.parent()) && manifests.contains(&&*path.file_name());
-    !scope.is_stray_lock(lock) || changes.iter().any(|change| is_member(&change.path) && scope.allows(&change.path))
+    !is_stray_lock(scope, lock) || changes.iter().any(|change| is_member(&change.path) && scope.allows(&change.path))
 }

@@ -15,7 +15,7 @@ pub use target::{before_tests, distrust_builds, seed};
 
 use super::tree::{self, Tree};
 use super::{Site, files};
-use crate::process::caches::Places;
+use crate::ecosystem::UserFolders;
 
 const MANIFEST: &str = "Cargo.toml";
 const LOCK: &str = "Cargo.lock";
@@ -40,7 +40,10 @@ struct Config(Vec<(PathBuf, toml::Value)>);
 
 impl Config {
     fn of(folder: &Path) -> Self {
-        let homes = folder.ancestors().map(|folder| folder.join(".cargo")).chain([Places::of_user().cargo_home()]);
+        let homes = folder
+            .ancestors()
+            .map(|folder| folder.join(".cargo"))
+            .chain([crate::ecosystem::cargo_home(&UserFolders::of_user())]);
         let tables = homes.filter(|home| home.is_dir()).filter_map(|home| {
             let build =
                 ["config", "config.toml"].iter().find_map(|name| files::toml(&home.join(name)).remove("build"))?;

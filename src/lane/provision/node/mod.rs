@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::steps::Step;
 use super::tree::{self, Tree};
 use super::{Site, files};
-use crate::process::caches::Places;
+use crate::ecosystem::UserFolders;
 
 const MANIFEST: &str = "package.json";
 /// Yarn's replacement for `node_modules`. Its paths are relative to where it was made, so a copy would not work.
@@ -46,7 +46,8 @@ pub fn environment(site: &Site) -> Vec<(String, OsString)> {
     let Some(workspace) = folders.find(uses_pnpm) else { return Vec::new() };
 
     // Left to itself, pnpm tries a write beside its store, which is denied, and then picks another store.
-    let store = pnpm_store(&workspace).unwrap_or_else(|| Places::of_user().pnpm_store());
+    let store =
+        pnpm_store(&workspace).unwrap_or_else(|| crate::ecosystem::node::caches::pnpm_store(&UserFolders::of_user()));
     let settings: [(_, OsString); 3] = [
         ("frozen_lockfile", "false".into()),
         ("package_import_method", "clone-or-copy".into()),

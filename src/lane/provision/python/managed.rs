@@ -8,7 +8,7 @@ use base64::engine::general_purpose::URL_SAFE;
 use sha2::{Digest, Sha256};
 
 use super::super::files;
-use crate::process::caches::Places;
+use crate::ecosystem::UserFolders;
 
 pub fn environment(project: &Path) -> Option<PathBuf> {
     if project.join("poetry.lock").exists() {
@@ -22,7 +22,7 @@ pub fn environment(project: &Path) -> Option<PathBuf> {
 
 /// Poetry names it `<project>-<hash of the folder>-py<version>`. Of several versions, the last one made is taken.
 fn poetry(project: &Path) -> Option<PathBuf> {
-    let default = || Places::of_user().poetry_cache().join("virtualenvs");
+    let default = || crate::ecosystem::python::caches::poetry(&UserFolders::of_user()).join("virtualenvs");
     let parent = env::var_os("POETRY_VIRTUALENVS_PATH").map_or_else(default, PathBuf::from);
     let path = if cfg!(windows) { project.to_str()?.to_lowercase() } else { project.to_str()?.to_owned() };
     let mark = format!("-{}-py", URL_SAFE.encode(&Sha256::digest(path)[..6]));

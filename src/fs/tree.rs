@@ -1,7 +1,7 @@
 //! File operations on trees that others have written to. None follows a link.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -12,7 +12,6 @@ pub use platform::{changed_at, identity, symlink};
 use walkdir::WalkDir;
 
 use crate::contract::RepoPath;
-use crate::settings::replace_file;
 
 /// Below this many items a thread costs more than it saves.
 const ITEMS_PER_THREAD: usize = 8;
@@ -133,6 +132,17 @@ pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
 /// Writes a file so that a reader sees all of it or the one before.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace_file(path, bytes.as_ref()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replaces a file by rename, so that no reader sees half of it. It keeps its permissions.
+pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+    if let Ok(existing) = path.metadata() {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.persist(path).map(drop).map_err(io::Error::from)
 }
 
 /// Dates a file now. Build tools trust times, and a file that was moved or copied back keeps an old one.

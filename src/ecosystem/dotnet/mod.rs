@@ -1,0 +1,37 @@
+//! C#, F# and Visual Basic.
+
+use std::path::PathBuf;
+
+use super::byproduct::Byproduct::Scratch;
+use super::byproduct::ByproductRule::Folder;
+use super::byproduct::Sign::{Beside, Holds};
+use super::caches::{UserFolders, made_for, variable};
+use super::definition::LaneValue::Fixed;
+use super::definition::{Ecosystem, Manifest};
+
+const PROJECTS: &[&str] = &["*.csproj", "*.fsproj", "*.vbproj"];
+
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
+    name: "dotnet",
+    manifests: &[
+        Manifest { names: PROJECTS, locks: &["packages.lock.json"] },
+        Manifest { names: &["Directory.Packages.props"], locks: &[] },
+    ],
+    byproducts: &[Folder(
+        &["bin", "obj"],
+        &[Beside(PROJECTS), Holds(&["Debug", "Release", "project.assets.json"])],
+        Scratch,
+    )],
+    caches,
+    // A build server that a job started would serve the user's builds confined, and then be killed.
+    variables: &[
+        ("MSBUILDDISABLENODEREUSE", Fixed("1")),
+        ("DOTNET_CLI_USE_MSBUILD_SERVER", Fixed("0")),
+        ("UseSharedCompilation", Fixed("false")),
+    ],
+};
+
+fn caches(user: &UserFolders) -> Vec<PathBuf> {
+    let packages = variable("NUGET_PACKAGES").unwrap_or_else(|| user.home.join(".nuget/packages"));
+    made_for(&["dotnet"], vec![packages, user.home.join(".local/share/NuGet")])
+}

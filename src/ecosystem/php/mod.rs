@@ -1,0 +1,18 @@
+//! PHP, with Composer.
+
+use super::byproduct::Byproduct::Scratch;
+use super::byproduct::ByproductRule::{File, Folder};
+use super::byproduct::Sign::{Beside, Holds};
+use super::caches::made_for;
+use super::definition::{Ecosystem, Manifest};
+
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
+    name: "php",
+    manifests: &[Manifest { names: &["composer.json"], locks: &["composer.lock"] }],
+    byproducts: &[
+        File(&[".phpunit.result.cache"], &[Beside(&["composer.json", "phpunit.xml*"])], Scratch),
+        Folder(&[".phpunit.cache"], &[Holds(&["test-results", "code-coverage"])], Scratch),
+    ],
+    caches: |user| made_for(&["composer"], vec![user.cache_named("COMPOSER_CACHE_DIR", "composer")]),
+    variables: &[],
+};

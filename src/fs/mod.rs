@@ -1,0 +1,5 @@
+//! Files and folders, with no knowledge of git or of any language.
+
+mod tree;
+
+pub use tree::*;
