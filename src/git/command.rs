@@ -104,15 +104,15 @@ impl GitCommand {
         if self.input.is_some() {
             self.command.stdin(Stdio::piped());
         }
-        let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.with_context(|| format!("cannot start {description}"))?;
-        let output = std::thread::scope(|scope| {
+        let start = || {
+            let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             if let Some((mut stdin, input)) = child.stdin.take().zip(self.input) {
                 // A write fails only if git has gone, and its exit status says why.
-                scope.spawn(move || drop(stdin.write_all(&input)));
+                std::thread::spawn(move || drop(stdin.write_all(&input)));
             }
-            child.wait_with_output()
-        })?;
+            Ok(child)
+        };
+        let output = crate::process::run_tool(&description, start).context("cannot run git")?;
         tracing::debug!("{description}: {:.1?}", started.elapsed());
         Ok(output)
     }

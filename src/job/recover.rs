@@ -88,7 +88,10 @@ fn save_lane(store: &Store, spec: &Spec, trail: &mut Trail, receipt: &mut Receip
     let Some(mut lane) = trail.lane.as_ref().map(|root| Lane::reopen(root, &spec.id)).transpose()?.flatten() else {
         return Ok(());
     };
+    let path = lane.path().to_string_lossy().into_owned();
     if lane.is_with_worker() {
+        // If the commit fails, this is where the work stays.
+        receipt.worktree_path = Some(path.clone());
         let checkout = spec.repository()?;
         let scope = History::load(store, spec)?.scope(&checkout.prefix)?;
         let (message, files) = (branch::commit_message(spec), store.files(&spec.id));
@@ -97,6 +100,6 @@ fn save_lane(store: &Store, spec: &Spec, trail: &mut Trail, receipt: &mut Receip
         receipt.warnings.extend(work.warnings);
         branch::publish(store, spec, &checkout.repo()?, trail, work.commit)?;
     }
-    receipt.worktree_path = trail.commit.as_ref().map(|_| lane.path().to_string_lossy().into_owned());
+    receipt.worktree_path = trail.commit.as_ref().map(|_| path);
     lane.release()
 }

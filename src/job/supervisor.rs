@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::Value;
@@ -38,7 +39,9 @@ fn see_through(run: &Run, lock: FileLock) -> Result<()> {
     run.store.finish(&receipt)?;
     drop(lock);
     // It can mean deleting gigabytes, which no waiter should wait for.
-    lane::evict_idle(&run.home.state);
+    if process::stuck_tool().is_none() {
+        lane::evict_idle(&run.home.state);
+    }
     process::exit_with_own_tools();
     Ok(())
 }
@@ -62,6 +65,7 @@ fn open() -> Result<Opened> {
     living(&store)?;
     let lock = FileLock::acquire(&files.lock())?;
     let cancel = Cancel::default();
+    process::limit_tools(Duration::from_secs(spec.budget.timeout_seconds.value), &cancel);
     let mailbox = Mailbox::install(&store, &spec.id, settings.transport, &cancel)?;
     let journal = Journal::new(&store, &spec.id)?;
     let job = NewJob {
@@ -90,10 +94,12 @@ impl Run {
         let outcome =
             outcome.unwrap_or_else(|_| Err(anyhow!("a fault in grok-delegate; see {}", self.files.log().display())));
         receipt.warnings.extend(self.mailbox.give_up());
-        let ending = match outcome {
-            Ok(()) => Ending::Judged,
-            Err(_) if self.cancel.is_cancelled() => Ending::Cancelled,
-            Err(error) => Ending::Failed(error.downcast().unwrap_or_else(|error| {
+        let ending = match (outcome, process::stuck_tool()) {
+            (Ok(()), None) => Ending::Judged,
+            _ if self.cancel.is_cancelled() => Ending::Cancelled,
+            // Even a verdict counts for nothing then, as a step may have made do without git's answer.
+            (_, Some(stuck)) => Ending::Failed(Reason::new(ReasonCode::TimedOut, stuck)),
+            (Err(error), None) => Ending::Failed(error.downcast().unwrap_or_else(|error| {
                 let code = if receipt.usage.is_some() { ReasonCode::Interrupted } else { ReasonCode::SetupFailed };
                 Reason::new(code, format!("{error:#}"))
             })),

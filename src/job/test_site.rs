@@ -13,7 +13,7 @@ use super::context::Run;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
 use crate::lane::{FailedStep, Lane, Setup};
-use crate::process::{self, Exit, FileLock, Finished, JOB_MARKER};
+use crate::process::{self, CappedLog, Exit, FileLock, Finished, JOB_MARKER};
 use crate::verify::{Ran, TestSite};
 
 /// They differ from job to job and from lane to lane, and say nothing about whether tests pass.
@@ -112,7 +112,9 @@ impl TestSite for LaneTests<'_> {
         let script =
             commands::in_lane(command, &self.run.home.user, &self.run.spec.repository()?.top, self.lane.path());
         let launcher = self.setup.launcher.clone().with_env([("CI", "1")]);
+        let mut output = CappedLog::new(output);
         let finished = launcher.run_shell(&script, &self.lane.directory(), self.setup.timeout, &mut output)?;
+        output.finish()?;
         self.run.journal.log(&format!("ended: {:?}", finished.exit));
         self.run.require_not_cancelled()?;
         Ok(Ran { finished, log })

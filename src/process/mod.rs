@@ -4,12 +4,14 @@
 //! from [`tool`].
 
 mod cancel;
+mod capped_log;
 mod confinement;
 mod deadline;
 mod environment;
 mod launcher;
 mod lock;
 mod shell;
+mod tool_limit;
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -25,6 +27,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 pub use cancel::{Cancel, Meanwhile};
+pub use capped_log::CappedLog;
 pub use confinement::Confinement;
 pub use deadline::output_within;
 pub use environment::{JOB_MARKER, enclosing_job};
@@ -37,6 +40,7 @@ use macos as system;
 pub use platform::{Doorbell, create_private_dir, exit_with_own_tools};
 pub use shell::{Exit, Finished};
 pub use system::{adopt_orphans, reap};
+pub use tool_limit::{limit_tools, run_tool, stuck_tool};
 #[cfg(unix)]
 use unix as platform;
 #[cfg(windows)]

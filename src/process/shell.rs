@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 
 use super::{Child, Launcher, platform};
 
-/// Output beyond this is a runaway, and would fill the disk long before the deadline.
-const OUTPUT_LIMIT: u64 = 8 << 30;
 /// How long a stopped command has to clean up, and how long a pipe may stay open once the job's processes are gone.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -16,7 +14,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub enum Exit {
     /// Death by a signal reads as 128 plus its number, as in a shell.
     Code(i32),
-    /// It ran past its deadline, or past the limit on output.
+    /// It ran past its deadline.
     TimedOut,
     Cancelled,
 }
@@ -36,6 +34,8 @@ enum Event {
 
 impl Launcher {
     /// Runs `script` in bash, streaming stdout and stderr together to `output`. Nothing that it started survives.
+    ///
+    /// `output` gets every byte, however many. To keep them, pass a [`super::CappedLog`].
     pub fn run_shell(
         &self,
         script: &str,
@@ -50,7 +50,7 @@ impl Launcher {
         // With errexit and pipefail, neither `a; b` nor `a | tail` hides a failure of `a`.
         command.args(["-e", "-o", "pipefail", "-c", "--", script]).stdout(writer.try_clone()?).stderr(writer);
         let mut child = Child::spawn(command)?;
-        let mut run = Run { events: self.watch(&child, reader), output, written: 0, is_open: true };
+        let mut run = Run { events: self.watch(&child, reader), output, is_open: true };
 
         let stopped = run.until_exit(timeout);
         if !matches!(stopped, Ok(None)) {
@@ -93,7 +93,6 @@ fn forward(mut pipe: io::PipeReader, sender: &SyncSender<Event>) {
 struct Run<'a> {
     events: Receiver<Event>,
     output: &'a mut dyn Write,
-    written: u64,
     is_open: bool,
 }
 
@@ -105,8 +104,8 @@ impl Run<'_> {
             match self.next(timeout.saturating_sub(started.elapsed()))? {
                 Some(Event::Exited) => return Ok(None),
                 Some(Event::Cancelled) => return Ok(Some(Exit::Cancelled)),
-                Some(_) if self.written <= OUTPUT_LIMIT => {}
-                _ => return Ok(Some(Exit::TimedOut)),
+                Some(_) => {}
+                None => return Ok(Some(Exit::TimedOut)),
             }
         }
     }
@@ -121,10 +120,7 @@ impl Run<'_> {
         // A flood always has an event ready, so the channel alone would never report the deadline.
         let event = if timeout.is_zero() { None } else { self.events.recv_timeout(timeout).ok() };
         match &event {
-            Some(Event::Output(bytes)) => {
-                self.written += bytes.len() as u64;
-                self.output.write_all(bytes)?;
-            }
+            Some(Event::Output(bytes)) => self.output.write_all(bytes)?,
             Some(Event::OutputClosed) => self.is_open = false,
             _ => {}
         }

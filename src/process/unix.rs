@@ -32,7 +32,7 @@ fn keep_descriptors_back() {
 
 /// A supervisor's last act. It leads a process group, in which a git that it has abandoned may still run.
 pub fn exit_with_own_tools() {
-    let _ = rustix::process::kill_process_group(rustix::process::getpid(), Signal::TERM);
+    let _ = rustix::process::kill_process_group(rustix::process::getpid(), Signal::KILL);
 }
 
 /// Creates a folder, and any above it, that only this user can enter.
@@ -47,6 +47,14 @@ pub(super) fn bash() -> io::Result<PathBuf> {
 /// The child leads its own process group, so this reaches a shell's commands too.
 pub(super) fn terminate(child: &mut Child) {
     let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::TERM);
+}
+
+/// Returns a function that kills the child, for a thread that does not own it.
+pub(super) fn killer(child: &Child) -> impl FnOnce() + use<> {
+    let pid = Pid::from_child(child);
+    move || {
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
+    }
 }
 
 pub(super) fn exit_watcher(child: &Child) -> impl FnOnce() + Send + use<> {

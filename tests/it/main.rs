@@ -27,6 +27,7 @@ mod scripted_model;
 mod setup;
 mod soak;
 mod steer;
+mod stopping;
 #[cfg(unix)]
 mod verdict;
 mod worker_environment;

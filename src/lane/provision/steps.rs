@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use super::tree::Tree;
 use super::{Site, node};
 use crate::contract::{Reason, ReasonCode};
-use crate::process::{Exit, Launcher};
+use crate::process::{CappedLog, Exit, Launcher};
 
 /// How much of a failed command's output is reported. The log has all of it.
 const TAIL_BYTES: u64 = 2000;
@@ -61,7 +61,10 @@ impl Setup<'_> {
             let mut log = File::options().create(true).read(true).append(true).open(self.log)?;
             writeln!(log, "$ {shown}")?;
             let start = log.metadata()?.len();
-            let ending = match self.launcher.run_shell(command, &site.lane.join(folder), self.timeout, &mut log)?.exit {
+            let mut capped = CappedLog::new(&log);
+            let exit = self.launcher.run_shell(command, &site.lane.join(folder), self.timeout, &mut capped)?.exit;
+            capped.finish()?;
+            let ending = match exit {
                 Exit::Code(0) => continue,
                 Exit::Code(code) => format!("exit code {code}"),
                 Exit::TimedOut => format!("stopped after {} seconds", self.timeout.as_secs()),

@@ -17,7 +17,8 @@ pub use reap::{adopt_orphans, reap};
 pub(super) use reap::{spawn, terminate};
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{
-    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, INFINITE, WaitForSingleObject,
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, INFINITE, TerminateProcess,
+    WaitForSingleObject,
 };
 
 /// A hidden console of its own. With none at all, each console program that it started would open a window.
@@ -44,6 +45,12 @@ pub(super) fn bash() -> io::Result<PathBuf> {
     let helpers = PathBuf::from(String::from_utf8_lossy(&helpers).trim_end());
     let found = helpers.ancestors().map(|folder| folder.join("bin").join("bash.exe")).find(|bash| bash.is_file());
     found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "Git's bash is missing; install Git for Windows"))
+}
+
+pub(super) fn killer(child: &Child) -> impl FnOnce() + use<> {
+    let process = child.as_handle().try_clone_to_owned();
+    // SAFETY: the handle is open until the call has returned.
+    move || drop(process.map(|process| unsafe { TerminateProcess(process.as_raw_handle(), 1) }))
 }
 
 pub(super) fn exit_watcher(child: &Child) -> impl FnOnce() + Send + use<> {
