@@ -12,6 +12,9 @@ pub enum Byproduct {
     Cache,
     /// Build output or a report. A stale one can pass broken code, so it is made again.
     Scratch,
+    /// The same, in a folder whose name people also give to source, such as `build`. Unless git ignores it, it may
+    /// hold someone's work.
+    Doubtful,
     /// Installed packages, or the cache of a tool that is not in the table. Tests could load code from it.
     Foreign,
 }
@@ -19,20 +22,36 @@ pub enum Byproduct {
 enum Evidence {
     /// The folder holds one of these.
     Holds(&'static [&'static str]),
+    /// Each file directly in the folder is one of these.
+    HoldsOnly(&'static [&'static str]),
     /// One of these lies beside it.
     Beside(&'static [&'static str]),
     /// The file starts with these bytes.
     Starts(&'static [u8]),
 }
 
-use Byproduct::{Cache, Foreign, Scratch};
-use Evidence::{Beside, Holds, Starts};
+use Byproduct::{Cache, Doubtful, Foreign, Scratch};
+use Evidence::{Beside, Holds, HoldsOnly, Starts};
 
 const TAG: &str = "CACHEDIR.TAG";
 const GRADLE: Evidence = Beside(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]);
 const DOTNET: Evidence = Beside(&["*.csproj", "*.fsproj", "*.vbproj"]);
 const NODE: Evidence = Beside(&["package.json"]);
 const PYTHON: Evidence = Beside(&["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py"]);
+const PROJECT: Evidence = Beside(&[".git", "package.json", "Gemfile", "composer.json", "pubspec.yaml", "Makefile"]);
+const COVERAGE_DATA: Evidence = Holds(&["lcov.info", "coverage-final.json", "clover.xml", ".resultset.json"]);
+const ONLY_REPORTS: Evidence = HoldsOnly(&[
+    ".*",
+    "*.info",
+    "*.json",
+    "*.xml",
+    "*.html",
+    "*.css",
+    "*.png",
+    "block-navigation.js",
+    "prettify.js",
+    "sorter.js",
+]);
 const SQLITE: Evidence = Starts(b"SQLite format 3");
 
 type Rule = (&'static [&'static str], &'static [Evidence], Byproduct);
@@ -45,16 +64,16 @@ const FOLDERS: &[Rule] = &[
     (&[".pytest_cache"], &[Holds(&[TAG, "v"])], Scratch),
     (&[".hypothesis"], &[Holds(&["examples", "constants", "unicode_data", "tmp"])], Scratch),
     (&[".tox", ".nox", ".eggs"], &[PYTHON], Scratch),
-    (&["*.egg-info"], &[Holds(&["PKG-INFO"])], Scratch),
-    (&["build"], &[PYTHON, Holds(&["bdist.*", "lib.linux-*", "lib.macosx-*", "lib.win*", "__editable__*"])], Scratch),
-    (&["htmlcov"], &[Holds(&["status.json"])], Scratch),
-    (&["coverage"], &[Holds(&["lcov.info", "coverage-final.json", "clover.xml", ".resultset.json"])], Scratch),
+    (&["*.egg-info"], &[Holds(&["PKG-INFO"])], Doubtful),
+    (&["build"], &[PYTHON, Holds(&["bdist.*", "lib.linux-*", "lib.macosx-*", "lib.win*", "__editable__*"])], Doubtful),
+    (&["htmlcov"], &[Holds(&["status.json"])], Doubtful),
+    (&["coverage"], &[PROJECT, COVERAGE_DATA, ONLY_REPORTS], Doubtful),
     (&[".nyc_output", ".next", ".nuxt", ".svelte-kit", ".turbo", ".nx", ".parcel-cache"], &[NODE], Scratch),
-    (&["target"], &[Beside(&["pom.xml", "build.sbt"]), Holds(&["*classes", "maven-status", "streams"])], Scratch),
-    (&["build"], &[GRADLE, Holds(&["classes", "tmp", "reports", "generated", "intermediates", "kotlin"])], Scratch),
+    (&["target"], &[Beside(&["pom.xml", "build.sbt"]), Holds(&["*classes", "maven-status", "streams"])], Doubtful),
+    (&["build"], &[GRADLE, Holds(&["classes", "tmp", "reports", "generated", "intermediates", "kotlin"])], Doubtful),
     (&[".kotlin"], &[GRADLE], Scratch),
-    (&["bin", "obj"], &[DOTNET, Holds(&["Debug", "Release", "project.assets.json"])], Scratch),
-    (&["*"], &[Holds(&["CMakeCache.txt"]), Holds(&["CMakeFiles"]), Beside(&["CMakeLists.txt"])], Scratch),
+    (&["bin", "obj"], &[DOTNET, Holds(&["Debug", "Release", "project.assets.json"])], Doubtful),
+    (&["*"], &[Holds(&["CMakeCache.txt"]), Holds(&["CMakeFiles"]), Beside(&["CMakeLists.txt"])], Doubtful),
     (&["node_modules"], &[NODE], Foreign),
     (&["node_modules"], &[Holds(&[".package-lock.json", ".modules.yaml", ".bin", ".cache", ".vite*"])], Foreign),
     (&["*"], &[Holds(&["pyvenv.cfg", TAG])], Foreign),
@@ -102,6 +121,11 @@ fn first_match(rules: &[Rule], path: &Path) -> Option<Byproduct> {
     let name = path.file_name()?.to_string_lossy();
     let is_shown = |evidence: &Evidence| match evidence {
         Holds(names) => holds(path, names),
+        HoldsOnly(names) => fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .all(|entry| entry.path().is_dir() || is_named(&entry.file_name().to_string_lossy(), names)),
         Beside(names) => path.parent().is_some_and(|folder| holds(folder, names)),
         Starts(magic) => opening(path).starts_with(magic),
     };

@@ -8,19 +8,22 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::contents::{Contents, Tracked};
-use super::files;
 use super::survey::Found::{
-    Bytecode, Created, Deleted, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Pointer, Repository, Scratch,
-    SetupOutput,
+    Bytecode, Created, Deleted, Doubtful, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Oversized, Pointer,
+    Repository, Scratch, SetupOutput,
 };
 use super::survey::{Context, Survey};
+use super::{encoding, files};
 use crate::contract::{RepoPath, Written};
 
 /// What a tree cannot hold.
 #[derive(Default)]
 pub struct Outside {
-    // These three have been moved out.
+    // All but the last have been moved out.
     pub ignored: Vec<RepoPath>,
+    pub oversized: Vec<RepoPath>,
+    /// Edits that lost bytes which are not UTF-8. The files are as they were before.
+    pub garbled: Vec<RepoPath>,
     pub repositories: Vec<RepoPath>,
     pub submodule_edits: Vec<RepoPath>,
     /// Still in the lane, as provisioning may yet claim them.
@@ -34,23 +37,30 @@ impl Contents {
         let mut survey = Survey::take(self, context)?;
         survey.find_ignored(self, context)?;
         // A file or link in the place of a submodule, or of a folder above one, counts as an edit to it.
-        let (in_submodules, sources): (Vec<_>, Vec<_>) =
+        let (in_submodules, mut sources): (Vec<_>, Vec<_>) =
             survey.paths(&[Edited, Created]).partition(|path| self.concerns_submodule(path));
         let (lost, deleted): (Vec<_>, Vec<_>) =
             survey.paths(&[Deleted]).partition(|path| self.concerns_submodule(path));
 
         let mut outside = Outside {
-            ignored: survey.paths(&[Ignored, SetupOutput]).cloned().collect(),
+            ignored: survey.paths(&[Ignored, Doubtful, SetupOutput]).cloned().collect(),
+            oversized: survey.paths(&[Oversized]).cloned().collect(),
+            garbled: Vec::new(),
             repositories: survey.paths(&[Repository]).cloned().collect(),
             submodule_edits: Vec::new(),
             foreign: survey.paths(&[Foreign]).cloned().collect(),
         };
-        self.move_out(outside.ignored.iter().chain(&outside.repositories), keep_in)?;
+        self.move_out(outside.ignored.iter().chain(&outside.oversized).chain(&outside.repositories), keep_in)?;
         self.remove(survey.paths(&[Scratch, Bytecode, Pointer]))?;
         outside.submodule_edits = self.undo_submodule_edits(&in_submodules, &lost, keep_in)?;
 
         if !sources.is_empty() || !deleted.is_empty() {
             sources.iter().try_for_each(|path| files::freshen(&path.under(&self.path)))?;
+            outside.garbled = self.restore_lost_bytes(&sources, &deleted)?;
+            self.move_out(&outside.garbled, keep_in)?;
+            let edited = survey.paths(&[Edited]).filter(|path| outside.garbled.contains(path));
+            self.rewrite(&edited.collect::<Vec<_>>())?;
+            sources.retain(|path| !outside.garbled.contains(path));
             self.top.stage(&sources, &deleted)?;
             let refused = self.match_tree(&sources)?;
             self.move_out(&refused, keep_in)?;
@@ -67,7 +77,7 @@ impl Contents {
         if survey.paths(&[Created]).any(|path| is_named(&path)) {
             survey.find_ignored(self, context)?;
         }
-        self.remove(survey.paths(&[Created, Ignored, Repository, Foreign, Scratch, Pointer]))?;
+        self.remove(survey.paths(&[Created, Ignored, Oversized, Repository, Foreign, Scratch, Doubtful, Pointer]))?;
         let altered = self.rewrite(&survey.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
         self.settle(&survey)?;
         let created =
@@ -102,7 +112,7 @@ impl Contents {
         self.rewrite(&survey.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
         self.drop_bytecode(survey.paths(&[Edited]))?;
         self.note(survey.all());
-        for folder in survey.paths(&[Repository, Foreign, Scratch]) {
+        for folder in survey.paths(&[Repository, Foreign, Scratch, Doubtful]) {
             let walk = WalkDir::new(folder.under(&self.path)).follow_root_links(false).into_iter().flatten();
             let inside =
                 walk.filter_map(|entry| Some(RepoPath::from_relative(entry.path().strip_prefix(&self.path).ok()?)));
@@ -170,6 +180,25 @@ impl Contents {
             }
         }
         Ok(differing)
+    }
+
+    /// Puts back the bytes that an edit turned into U+FFFD, and returns the files in which that cannot be done.
+    fn restore_lost_bytes(&self, written: &[&RepoPath], deleted: &[&RepoPath]) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut garbled) = (Tracked::default(), Vec::new());
+        for path in written {
+            let file = path.under(&self.path);
+            let Some(edited) = encoding::read_if_suspect(&file) else { continue };
+            let is_tracked = tracked.entry(self, path)?.is_some_and(|entry| !entry.is_tree());
+            // A new file may be a deleted one under another name.
+            let is_alike = |other: &&RepoPath| other.to_path().extension() == file.extension();
+            let origins = if is_tracked { vec![*path] } else { deleted.iter().copied().filter(is_alike).collect() };
+            let before = origins.iter().map(|origin| self.top.read_shown(origin)).collect::<Result<Vec<_>>>()?;
+            match encoding::restore(&before.join(&b'\n'), &edited) {
+                Some(restored) => std::fs::write(&file, restored)?,
+                None => garbled.push((*path).clone()),
+            }
+        }
+        Ok(garbled)
     }
 
     /// Rewrites the staged files that a filter changed on their way in, so that the tests see what was committed.

@@ -361,6 +361,7 @@ impl Work {
         let blocking = [
             (&outside.repositories, "A commit cannot hold a nested repository"),
             (&outside.submodule_edits, "A commit cannot hold edits inside a submodule"),
+            (&outside.garbled, "These edits were undone, as they turned bytes that are not UTF-8 into U+FFFD"),
         ];
         for (paths, why) in blocking.into_iter().filter(|(paths, _)| !paths.is_empty()) {
             let detail = format!("{why}: {}. The files are kept in {kept}", Reason::list(paths));
@@ -369,6 +370,11 @@ impl Work {
         let moved = [outside.ignored, outside.foreign].concat();
         if !moved.is_empty() {
             let detail = format!("Not committed, and moved to {kept} before the tests: {}", Reason::list(moved));
+            self.warnings.push(Warning::new(WarningCode::IgnoredFilesMoved, detail));
+        }
+        if !outside.oversized.is_empty() {
+            let names = Reason::list(outside.oversized);
+            let detail = format!("Over 10 MB and not named by the task, so moved to {kept} and not committed: {names}");
             self.warnings.push(Warning::new(WarningCode::IgnoredFilesMoved, detail));
         }
     }

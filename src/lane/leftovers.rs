@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 
 use super::contents::Contents;
+use super::gather::Outside;
 use super::inventory::{Difference, Inventory};
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
@@ -58,7 +59,8 @@ impl Saved {
 
         let outside = contents.gather(Context { provided, scope: None }, folder)?;
         contents.move_out(&outside.foreign, folder)?;
-        self.moved = [outside.ignored, outside.repositories, outside.submodule_edits, outside.foreign].concat();
+        let Outside { ignored, oversized, garbled, repositories, submodule_edits, foreign } = outside;
+        self.moved = [ignored, oversized, garbled, repositories, submodule_edits, foreign].concat();
 
         // Deletions alone are damage, and leave nothing to keep.
         let tree = repo.tree_of(contents.top.shown)?;
@@ -80,7 +82,7 @@ impl Saved {
             let is_ours = provided.contains(&path)
                 || path.name() == b".git" && !files::is_folder(&file)
                 || byproduct::is_bytecode(&file)
-                || byproduct::of_folder(&file).is_some();
+                || byproduct::of_folder(&file).is_some_and(|kind| kind != byproduct::Byproduct::Doubtful);
             if matches!(difference, Difference::Added | Difference::Changed) && !is_ours {
                 files::move_out(&record.path, &path, folder)?;
                 self.moved.push(path);

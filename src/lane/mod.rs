@@ -15,6 +15,7 @@
 mod apply;
 mod byproduct;
 mod contents;
+mod encoding;
 mod gather;
 mod guard;
 mod index;

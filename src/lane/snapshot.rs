@@ -1,19 +1,22 @@
 //! The base of a job: what the user sees, as a commit. The checkout and its index are only read.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use bstr::ByteSlice;
 
+use super::byproduct::Byproduct;
 use super::index::Index;
 use super::listing::{Hidden, State, StatusRow, parse_hidden, parse_status};
 use super::{byproduct, files};
 use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode};
 use crate::git::{Checkout, Oid, Repo};
 
-const LARGEST_UNTRACKED_FILE: u64 = 10_000_000;
+/// A larger file gets onto a branch only if someone asks for it, since a repository keeps it for good.
+pub const LARGEST_UNTRACKED_FILE: u64 = 10_000_000;
 
 const CREDENTIALS: &[&str] = &[
     "*.env",
@@ -137,14 +140,14 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let top = &checkout.top;
         let exists = |path| files::exists(top, path);
-        let (mut plan, mut known_folders) = (Self::default(), HashMap::new());
-        let is_cache = |folder: &RepoPath| byproduct::of_folder(&folder.under(top)).is_some() && !is_tracked(folder);
+        let (mut plan, mut known_folders) = (Self::default(), BTreeMap::new());
+        let kind_of = |folder: &RepoPath| byproduct::of_folder(&folder.under(top)).filter(|_| !is_tracked(folder));
         // It matters in a project that does not ignore its caches.
         let mut is_byproduct = |path: &RepoPath| {
             let file = path.under(top);
             files::folders_above(path)
                 .into_iter()
-                .any(|folder| *known_folders.entry(folder).or_insert_with_key(is_cache))
+                .any(|folder| known_folders.entry(folder).or_insert_with_key(kind_of).is_some())
                 || byproduct::is_bytecode(&file)
                 || byproduct::of_file(&file).is_some()
                 // Through a link to another worktree's `node_modules`, the tests would run that worktree's code.
@@ -167,6 +170,8 @@ impl<'a> Plan<'a> {
                 },
             }
         }
+        let doubtful = known_folders.iter().filter(|(_, kind)| **kind == Some(Byproduct::Doubtful));
+        plan.left_out.extend(doubtful.map(|(folder, _)| format!("{folder} (looks like a tool's output)")));
         for (path, why) in hidden {
             if exists(path) {
                 plan.hidden.push(path);
@@ -206,6 +211,11 @@ fn objection(file: &Path) -> Option<&'static str> {
     if is_key || (byproduct::is_named(&name, CREDENTIALS) && !byproduct::is_named(&name, TEMPLATES)) {
         Some("looks like a credential")
     } else {
-        (file.symlink_metadata().ok()?.len() > LARGEST_UNTRACKED_FILE).then_some("over 10 MB")
+        let opened =
+            file.symlink_metadata().and_then(|it| if it.is_file() { File::open(file)?.metadata() } else { Ok(it) });
+        match opened {
+            Ok(metadata) => (metadata.len() > LARGEST_UNTRACKED_FILE).then_some("over 10 MB"),
+            Err(error) => (error.kind() != ErrorKind::NotFound).then_some("cannot be read"),
+        }
     }
 }

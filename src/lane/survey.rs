@@ -9,6 +9,7 @@ use super::byproduct::{self, Byproduct};
 use super::contents::{Contents, Tracked};
 use super::files;
 use super::inventory::Difference;
+use super::snapshot::LARGEST_UNTRACKED_FILE;
 use crate::contract::{PathPattern, RepoPath, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +27,10 @@ pub enum Found {
     Foreign,
     /// See [`Byproduct::Scratch`]; also sockets and pipes.
     Scratch,
+    /// See [`Byproduct::Doubtful`].
+    Doubtful,
+    /// A created file that is too large to commit unasked.
+    Oversized,
     Bytecode,
     /// A file that the set-up commands made, and that has been written to since.
     SetupOutput,
@@ -80,6 +85,8 @@ impl Survey {
 
     pub fn find_ignored(&mut self, contents: &Contents, context: Context) -> Result<()> {
         let mut ignored = ignored_among(contents, self.paths(&[Found::Created, Found::Repository]))?;
+        // A rule such as `build/` matches only what git knows to be a folder, so these must still be on the disk.
+        let ignored_output = ignored_among(contents, self.paths(&[Found::Doubtful]))?;
         // An entry asks for ignored files if it is ignored itself, as `dist/` or `out/*.bin` may be and `src/` is not.
         let patterns: Vec<_> =
             context.patterns().filter(|entry| ignored.iter().any(|path| entry.matches(path))).collect();
@@ -91,6 +98,8 @@ impl Survey {
         for (path, found) in &mut self.0 {
             if matches!(found, Found::Created | Found::Repository) && ignored.contains(path) {
                 *found = Found::Ignored;
+            } else if ignored_output.contains(path) {
+                *found = Found::Scratch;
             }
         }
         Ok(())
@@ -137,7 +146,8 @@ impl Sorter<'_> {
     /// Sorts something that is on the disk. `byproduct` is the folder around it that is one, if any.
     fn sort_new(&mut self, path: RepoPath, byproduct: Option<&RepoPath>) -> Result<()> {
         let file = path.under(&self.contents.path);
-        let kind = file.symlink_metadata()?.file_type();
+        let metadata = file.symlink_metadata()?;
+        let kind = metadata.file_type();
         let entry = self.tracked.entry(self.contents, &path)?;
         let is_tracked = entry.is_some_and(|entry| (entry.is_tree() || entry.is_submodule()) == kind.is_dir());
         let is_requested = |within| self.context.aimed_at(within).any(|pattern| pattern.matches(&path));
@@ -157,6 +167,7 @@ impl Sorter<'_> {
             () if self.context.scope.is_some_and(|scope| crate::ecosystem::is_stray_lock(scope, &path)) => {
                 Found::Scratch
             }
+            () if metadata.len() > LARGEST_UNTRACKED_FILE => Found::Oversized,
             () => Found::Created,
         };
         self.found.push((path, found));
@@ -171,6 +182,7 @@ impl Sorter<'_> {
             match byproduct {
                 Byproduct::Cache => {}
                 Byproduct::Scratch => self.found.push((path, Found::Scratch)),
+                Byproduct::Doubtful => self.found.push((path, Found::Doubtful)),
                 Byproduct::Foreign => self.found.push((path, Found::Foreign)),
             }
             return Ok(());

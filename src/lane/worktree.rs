@@ -206,6 +206,13 @@ impl Worktree {
         self.publish_index()
     }
 
+    /// A file of the shown tree, as git would write it to the disk.
+    pub fn read_shown(&self, path: &RepoPath) -> Result<Vec<u8>> {
+        let mut name = std::ffi::OsString::from(format!("{}:", self.shown));
+        name.push(path.as_bytes().to_os_str_lossy());
+        self.index().command(&["cat-file", "--filters"]).arg(name).run()
+    }
+
     /// Those of `paths` that an ignore rule matches.
     pub fn ignored(&self, paths: &[&RepoPath]) -> Result<HashSet<RepoPath>> {
         // These are pathspecs, in which a leading colon has a meaning.

@@ -85,3 +85,24 @@ fn a_merge_in_progress_is_shown_with_its_conflicts() {
     assert_eq!(bench.read("story"), "both\n");
     assert_mentions(&bench.git(&["status", "--short"]), &["UU story"]);
 }
+
+#[test]
+fn untracked_source_in_a_folder_named_like_output_is_in_the_base() {
+    let bench = Bench::new(&[]);
+    bench.shell("mkdir -p src/coverage coverage; touch src/coverage/{parser.js,lcov.info} coverage/lcov.info");
+    let receipt = bench.checked_job("", "test -e src/coverage/parser.js -a ! -e coverage");
+    assert_mentions(&details(&receipt, "LEFT_OUT_OF_SNAPSHOT"), &["coverage (looks like"]);
+}
+
+#[test]
+fn an_unreadable_untracked_file_is_left_out_and_named() {
+    let bench = Bench::new(&[]);
+    bench.shell("echo mine | tee locked > open; chmod 000 locked");
+    // Root reads any file, unless it gives up the right to.
+    let as_user =
+        r#"[ "$(id -u)" != 0 ] || set -- setpriv --bounding-set -dac_override,-dac_read_search "$@"; exec "$@""#;
+    let task = bench.task([shell(FIX)], json!({"test_commands": ["test -e open -a ! -e locked"]})).to_string();
+    let run = ["-c", as_user, "-", env!("CARGO_BIN_EXE_grok-delegate"), "--json", "run", "--task", &task];
+    let receipt = expect(bench.command("bash").args(run).output().json(), "ok");
+    assert_mentions(&details(&receipt, "LEFT_OUT_OF_SNAPSHOT"), &["locked (cannot be read)"]);
+}

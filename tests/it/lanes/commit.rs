@@ -1,7 +1,7 @@
 //! What becomes of the files that a worker and the tests write. The tested tree is the committed tree.
 
 use super::*;
-use crate::support::{codes, say};
+use crate::support::{codes, edit, say};
 
 #[test]
 fn every_kind_of_change_and_of_name_is_committed() {
@@ -163,4 +163,56 @@ fn set_up_output_stays_uncommitted_and_is_made_again_once_spoiled() {
     assert_eq!(read(bench.kept(&receipt).join("generated/a")), "forged\n");
     let receipt = bench.checked_job("rmdir empty; rm generated/b", check);
     assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
+}
+
+#[test]
+fn source_in_a_folder_named_like_output_is_committed_and_what_is_doubtful_is_kept() {
+    let bench = Bench::new(&[
+        ("package.json", "{}"),
+        ("app/pom.xml", ""),
+        ("lib/pom.xml", ""),
+        ("lib/.gitignore", "target/\n"),
+    ]);
+    let receipt = bench.checked_job(
+        "mkdir -p src/coverage coverage {app,lib}/target/classes; touch {src/,}coverage/{parser.js,lcov.info}
+         touch lib/target/classes/A.class; echo mine > app/target/notes",
+        "test -e src/coverage/lcov.info -a ! -e app/target -a ! -e lib/target",
+    );
+    let committed =
+        ["calc.sh", "coverage/lcov.info", "coverage/parser.js", "src/coverage/lcov.info", "src/coverage/parser.js"];
+    assert_eq!(receipt["changed_files"], json!(committed));
+    assert!(details(&receipt, "IGNORED_FILES_MOVED").ends_with(": app/target"), "{receipt:#}");
+    assert_eq!(read(bench.kept(&receipt).join("app/target/notes")), "mine\n");
+}
+
+#[test]
+fn a_large_new_file_is_committed_only_if_the_task_names_it() {
+    let bench = Bench::new(&[]);
+    let script = format!("{FIX}; mkdir data; head -c 10000001 /dev/zero | tee data/stray > data/wanted");
+    let receipt = expect(bench.job_with(&script, json!({"allowed_paths": ["calc.sh", "data", "data/wanted"]})), "ok");
+    assert_eq!(receipt["changed_files"], json!(["calc.sh", "data/wanted"]));
+    assert_mentions(&details(&receipt, "IGNORED_FILES_MOVED"), &["10 MB", "data/stray"]);
+    assert!(bench.kept(&receipt).join("data/stray").exists());
+}
+
+#[test]
+fn bytes_that_are_not_utf8_survive_the_edit_tool_or_the_job_is_not_ok() {
+    let bench = Bench::new(&[]);
+    bench.shell(r"printf 'title=caf\xe9\r\nsize=5\r\nth\xe9=1\r\n' | tee app.ini > old.cfg");
+    bench.commit("Settings");
+    let steps = [
+        edit("app.ini", "size=5", "size=6"),
+        edit("app.ini", "=1", "=2"),
+        shell("mv old.cfg new.cfg"),
+        edit("new.cfg", "size=5", "size=7"),
+    ];
+    let check = r"printf 'title=caf\xe9\r\nsize=6\r\nth\xe9=2\r\n' | cmp - app.ini
+                  printf 'title=caf\xe9\r\nsize=7\r\nth\xe9=1\r\n' | cmp - new.cfg; git diff --quiet HEAD";
+    expect(bench.run(bench.task(steps, json!({"test_commands": [check]}))), "ok");
+
+    let steps = [shell(FIX), edit("app.ini", "title=caf", "title=th\u{fffd}s caf")];
+    let receipt = expect(bench.run(bench.task(steps, json!({}))), "blocked");
+    assert_mentions(&details(&receipt, "UNEXPECTED_FILES"), &["not UTF-8", "app.ini"]);
+    assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
+    assert_mentions(&read(bench.kept(&receipt).join("app.ini")), &["th\u{fffd}s"]);
 }
