@@ -28,6 +28,7 @@ mod setup;
 mod soak;
 mod steer;
 mod stopping;
+mod stored_data;
 #[cfg(unix)]
 mod verdict;
 mod worker_environment;
