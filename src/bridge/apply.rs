@@ -25,13 +25,13 @@ impl Bridge {
         let (base, commit) = require_work(&job, &trail, force)?;
         let checkout = Checkout::discover(&job.root)?;
         let repo = checkout.repo()?;
-        let (Some(base), Some(commit)) = (repo.resolve(base), repo.resolve(commit)) else {
+        if !repo.has_commit(base) || !repo.has_commit(commit) {
             bail!(Refusal::new(
                 RefusalCode::NothingToApply,
                 format!("the branch of job {id} was deleted, and git no longer has its commit"),
                 "Run the task again.",
             ));
-        };
+        }
         let applied_before = self.applied_before(&job, &repo)?;
         let changed = lane::apply(&checkout, Patch { base, commit, applied_before })?;
         self.note(self.store.mark_applied(id));
@@ -45,18 +45,18 @@ impl Bridge {
             return Ok(None);
         };
         let commit = self.store.load::<Trail>(&earlier.job.id)?.and_then(|trail| trail.commit);
-        Ok(commit.and_then(|commit| repo.resolve(&commit)))
+        Ok(commit.filter(|commit| repo.has_commit(*commit)))
     }
 }
 
 /// The job's base and commit.
-fn require_work<'a>(job: &Job, trail: &'a Trail, force: bool) -> Result<(&'a str, &'a str), Refusal> {
+fn require_work(job: &Job, trail: &Trail, force: bool) -> Result<(Oid, Oid), Refusal> {
     let (id, status) = (&job.id, job.status);
     if !status.has_ended() {
         let hint = format!("Wait for it with `grok-delegate show {id} --wait`.");
         return Err(Refusal::new(RefusalCode::JobNotEnded, format!("job {id} is still {status}"), hint));
     }
-    let Some(work) = trail.base.as_deref().zip(trail.commit.as_deref()) else {
+    let Some(work) = trail.base.zip(trail.commit) else {
         let hint = format!("See why with `grok-delegate show {id}`.");
         return Err(Refusal::new(RefusalCode::NothingToApply, format!("job {id} changed nothing"), hint));
     };

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
+use serde_with::As;
 use sha2::{Digest, Sha256};
 
 use super::Bridge;
 use crate::contract::{JobId, Refusal, RefusalCode, Status};
-use crate::git::{Checkout, Oid, Repo};
+use crate::git::{Checkout, Hex, Oid, Pin, Repo};
 use crate::grok::Session;
 use crate::job::{self, Trail};
 use crate::lane::{self, IdleLane};
@@ -57,7 +58,8 @@ pub struct OldJob {
 #[derive(Serialize)]
 pub struct OldBranch {
     pub name: String,
-    pub commit: String,
+    #[serde(with = "As::<Hex>")]
+    pub commit: Oid,
     pub state: BranchState,
 }
 
@@ -101,6 +103,7 @@ impl Bridge {
     /// Changes nothing.
     pub fn plan_clean(&self, options: &CleanOptions) -> Result<CleanPlan> {
         let root = self.root(None)?;
+        self.follow_moves();
         job::living(&self.store)?;
         let named = options.jobs.iter().map(|id| Ok(self.job(id)?.thread)).collect::<Result<BTreeSet<_>>>()?;
         let mut threads = BTreeMap::<_, Vec<_>>::new();
@@ -153,8 +156,8 @@ impl Bridge {
             return Ok(());
         }
         let repo = Checkout::discover(&self.root(None)?)?.repo()?;
-        let tips = plan.branches.iter().map(|branch| Ok((branch.name.as_str(), repo.oid(&branch.commit)?)));
-        if !repo.delete_branches(&tips.collect::<Result<Vec<_>>>()?)? {
+        let tips = plan.branches.iter().map(|branch| (branch.name.as_str(), branch.commit));
+        if !repo.delete_branches(&tips.collect::<Vec<_>>())? {
             bail!(plan_changed("no branch or job was removed: a branch has just been moved, locked or checked out"));
         }
         Ok(())
@@ -169,7 +172,9 @@ impl Bridge {
                 plan.jobs.push(job);
             }
         }
-        Ok(())
+        // Consults can have run outside a repository.
+        let pins = plan.jobs.iter().map(|job| Pin::Job(&job.job_id));
+        Repo::discover(&self.root(None)?).map_or(Ok(()), |repo| repo.unpin(pins))
     }
 }
 
@@ -263,11 +268,10 @@ impl Planner<'_> {
     fn add_branches(&mut self, thread: &[Fate], trails: &[Trail]) -> Result<Option<Stay>> {
         let Some((checkout, repo)) = &self.repository else { return Ok(None) };
         let mut stay = None;
-        let bases: BTreeMap<_, _> = trails.iter().filter_map(|it| it.branch.as_ref().zip(it.base.as_ref())).collect();
+        let bases: BTreeMap<_, _> = trails.iter().filter_map(|it| it.branch.as_ref().zip(it.base)).collect();
         for (name, base) in bases {
             let Some(tip) = repo.branch_tip(name) else { continue };
-            let commit = tip.to_string();
-            let is_at_tip = |trail: &Trail| trail.commit.as_ref() == Some(&commit);
+            let is_at_tip = |trail: &Trail| trail.commit == Some(tip);
             let was_applied = thread.iter().zip(trails).any(|(fate, trail)| fate.is_applied && is_at_tip(trail));
             // A branch that git cannot judge counts as unapplied.
             let state = state_of(checkout, repo, base, tip, was_applied).unwrap_or(BranchState::Unapplied);
@@ -276,15 +280,14 @@ impl Planner<'_> {
             } else if self.branches_in_use.contains(name) {
                 stay = Some(Stay::CheckedOut);
             } else {
-                self.plan.branches.push(OldBranch { name: name.clone(), commit, state });
+                self.plan.branches.push(OldBranch { name: name.clone(), commit: tip, state });
             }
         }
         Ok(stay)
     }
 }
 
-fn state_of(checkout: &Checkout, repo: &Repo, base: &str, tip: Oid, was_applied: bool) -> Result<BranchState> {
-    let base = repo.oid(base)?;
+fn state_of(checkout: &Checkout, repo: &Repo, base: Oid, tip: Oid, was_applied: bool) -> Result<BranchState> {
     Ok(if lane::is_merged(repo, base, tip)? {
         BranchState::Merged
     } else if was_applied && !lane::is_undone(checkout, base, tip)? {

@@ -96,8 +96,18 @@ impl Bridge {
     /// A job whose supervisor has died is wound up first, so no caller sees it as running.
     pub(super) fn job(&self, id: &JobId) -> Result<Job> {
         self.root(None)?;
-        let job = self.store.job(id)?.filter(|job| self.roots.all().contains(&job.root));
+        let is_granted = |job: &Job| self.roots.all().contains(&job.root);
+        let mut job = self.store.job(id)?;
+        if job.as_ref().is_some_and(|job| !is_granted(job)) {
+            self.follow_moves();
+            job = self.store.job(id)?.filter(is_granted);
+        }
         job::settle(&self.store, job.ok_or_else(|| Refusal::job_unknown(id))?)
+    }
+
+    /// Takes over the jobs that a granted root had before it was moved.
+    pub(super) fn follow_moves(&self) {
+        self.roots.all().iter().for_each(|root| self.note(job::follow_moves(&self.store, root)));
     }
 
     pub fn rows(&self, ids: &[JobId]) -> Result<Vec<JobRow>> {
@@ -113,6 +123,7 @@ impl Bridge {
 
     /// The unfinished jobs, then the newest.
     pub fn jobs(&self, limit: usize) -> Result<Vec<JobRow>> {
+        self.follow_moves();
         let mut rows = self.unfinished()?;
         let mut ended = Vec::new();
         for root in self.roots.all() {

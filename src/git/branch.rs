@@ -6,7 +6,7 @@ use std::fs;
 use anyhow::{Context, Result};
 use git2::Oid;
 
-use super::{Git, Repo, nul_separated};
+use super::{Repo, nul_separated};
 
 const LOG_MESSAGE: &str = "grok-delegate";
 
@@ -25,6 +25,12 @@ pub fn branch_name(title: &str, suffix: &str) -> String {
 impl Repo {
     pub fn branch_tip(&self, name: &str) -> Option<Oid> {
         self.raw().refname_to_id(&format!("refs/heads/{name}")).ok()
+    }
+
+    /// The branches that jobs have made.
+    pub fn job_branches(&self) -> Result<Vec<String>> {
+        let names = self.names_of("refs/heads/grok*")?;
+        Ok(names.iter().filter_map(|name| name.strip_prefix("refs/heads/")).map(String::from).collect())
     }
 
     /// Points a branch at `commit` and returns its name: `name` if that is free or still at `previous`, else a new one.
@@ -70,11 +76,6 @@ impl Repo {
         let checked_out = nul_separated(&listing).filter_map(|line| line.strip_prefix(b"branch "));
         let full_names = rebased.chain(checked_out.map(|name| String::from_utf8_lossy(name).into_owned()));
         Ok(full_names.filter_map(|name| Some(name.trim().strip_prefix("refs/heads/")?.to_owned())).collect())
-    }
-
-    /// Git for commands that read no working tree.
-    fn git(&self) -> Git {
-        Git::new(self.raw().path(), self.raw().workdir().unwrap_or(self.raw().path()))
     }
 }
 

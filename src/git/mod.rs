@@ -8,6 +8,8 @@ mod branch;
 mod changes;
 mod checkout;
 mod command;
+mod id;
+mod pin;
 mod repo;
 
 pub use branch::branch_name;
@@ -15,4 +17,6 @@ pub use changes::{Change, Entry};
 pub use checkout::Checkout;
 pub use command::{Git, GitCommand, nul_separated};
 pub use git2::Oid;
+pub use id::{Hex, parse_id};
+pub use pin::{PINS, Pin};
 pub use repo::Repo;

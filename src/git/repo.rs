@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use git2::{ErrorCode, Index, Oid, Repository, Signature};
 
-use super::Entry;
+use super::{Entry, Git};
 use crate::contract::RepoPath;
 
 pub struct Repo(Repository);
@@ -18,13 +18,27 @@ impl Repo {
         Ok(Self(repository))
     }
 
+    /// The repository around a folder, found without running git.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        Self::open(Repository::discover(folder)?.path())
+    }
+
     pub fn raw(&self) -> &Repository {
         &self.0
     }
 
-    /// Reads a full object id, of whichever length this repository uses.
-    pub fn oid(&self, hex: &str) -> Result<Oid> {
-        Oid::from_str_ext(hex.trim(), self.0.object_format()).with_context(|| format!("{hex:?} is no object id"))
+    /// Git for commands that read no working tree.
+    pub fn git(&self) -> Git {
+        Git::new(self.0.path(), self.0.workdir().unwrap_or(self.0.path()))
+    }
+
+    pub fn has_commit(&self, id: Oid) -> bool {
+        self.0.find_commit(id).is_ok()
+    }
+
+    /// The full names of the refs that match a glob.
+    pub(super) fn names_of(&self, glob: &str) -> Result<Vec<String>> {
+        Ok(self.0.references_glob(glob)?.names().flatten().map(String::from).collect())
     }
 
     /// `None` before the first commit.

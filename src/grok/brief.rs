@@ -59,7 +59,7 @@ pub fn consult(objective: &str) -> String {
 }
 
 /// For a read job that continues the conversation of a write job.
-pub fn with_earlier_work(mut prompt: String, commit: &str) -> String {
+pub fn with_earlier_work(mut prompt: String, commit: crate::git::Oid) -> String {
     let note = format!(
         "What you changed earlier is in commit {commit}, and the current directory may not have it. \
          `git show {commit}:PATH` gives a file as you left it."

@@ -7,7 +7,7 @@ use super::handover::acknowledge;
 use super::history::{History, Work};
 use super::{Trail, branch};
 use crate::contract::JobId;
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Pin, Repo};
 use crate::lane::{self, Base};
 use crate::process::Meanwhile;
 
@@ -24,13 +24,15 @@ impl NewBase {
             acknowledge(&run.spec.id);
             return Ok(Self { pending: None, fixed: None });
         }
-        let (id, named) = (run.spec.id.clone(), run.spec.base.clone());
+        let (id, named) = (run.spec.id.clone(), run.spec.base);
         let (checkout, scratch) = (run.spec.repository()?.clone(), run.files.folder.clone());
         let pending = run.cancel.meanwhile(move || {
             let base = match named {
-                Some(commit) => Base::at(checkout.repo()?.oid(&commit)?),
+                Some(commit) => Base::at(commit),
                 None => lane::snapshot(&checkout, &scratch)?,
             };
+            // Nothing else holds a snapshot while the job waits in the queue.
+            checkout.repo()?.pin(Pin::Job(&id), base.commit)?;
             acknowledge(&id);
             Ok(base)
         });
@@ -53,21 +55,20 @@ pub(super) fn starting_point(run: &Run, repo: &Repo, base: Option<Base>, history
     }) = history.work.clone()
     else {
         let base = base.context("the resumed job's branch is missing from the store")?;
-        run.record(|trail| (trail.base, trail.base_warnings) = (Some(base.commit.to_string()), base.warnings.clone()))?;
+        run.record(|trail| (trail.base, trail.base_warnings) = (Some(base.commit), base.warnings.clone()))?;
         let commit = base.commit;
         return Ok((base, commit));
     };
     // The branch's tip and not the job's last commit, so that what a person added is kept.
-    let tip = repo.branch_tip(&branch).or_else(|| repo.resolve(&commit));
+    let tip = repo.branch_tip(&branch).or(Some(commit).filter(|commit| repo.has_commit(*commit)));
     let tip = tip.with_context(|| format!("the branch {branch} and its commit are gone; start a new job"))?;
-    let is_untouched = tip.to_string() == commit;
-    let old_base = repo.oid(&old_base)?;
+    let is_untouched = tip == commit;
     let base = if is_untouched { old_base } else { moved_base(repo, tip, old_base, &founder)? };
     run.record(|trail| {
-        (trail.base, trail.base_warnings, trail.branch) = (Some(base.to_string()), base_warnings.clone(), Some(branch));
+        (trail.base, trail.base_warnings, trail.branch) = (Some(base), base_warnings.clone(), Some(branch));
         // A person who has added to the branch answers for its being whole.
         trail.incomplete = if is_untouched { incomplete } else { Vec::new() };
-        trail.commit = Some(tip.to_string());
+        trail.commit = Some(tip);
     })?;
     branch::publish(&run.store, &run.spec, repo, &mut run.trail(), tip)?;
     Ok((Base { warnings: base_warnings, ..Base::at(base) }, tip))

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::spec::listed;
 use super::{Spec, Trail};
 use crate::contract::{JobId, JobKind, Refusal, RepoPath, Scope, Status, Task};
+use crate::git::Oid;
 use crate::grok::Session;
 use crate::store::{Job, Store};
 
@@ -65,7 +66,7 @@ pub(super) struct History {
     pub session: Option<Session>,
     pub work: Option<Work>,
     /// The last write job that was `ok`, and its commit.
-    accepted: Option<(JobId, String)>,
+    accepted: Option<(JobId, Oid)>,
     /// Of the write jobs, this one included.
     tasks: Vec<Task>,
 }
@@ -90,7 +91,7 @@ impl History {
                 continue;
             };
             if job.status == Status::Ok {
-                history.accepted = trail.commit.clone().map(|commit| (job.id.clone(), commit));
+                history.accepted = trail.commit.map(|commit| (job.id.clone(), commit));
             }
             history.tasks.push(earlier.task);
             history.work = Some(Work { trail, founder: history.work.map_or(job.id, |work| work.founder) });
@@ -101,7 +102,7 @@ impl History {
 
     /// The earlier job that was `ok` with the very commit at which `trail` stands.
     pub fn accepted_before(&self, trail: &Trail) -> Option<&JobId> {
-        self.accepted.as_ref().filter(|(_, commit)| trail.commit.as_ref() == Some(commit)).map(|(job, _)| job)
+        self.accepted.as_ref().filter(|(_, commit)| trail.commit == Some(*commit)).map(|(job, _)| job)
     }
 
     /// The whole branch is judged against the scopes of its tasks together, so a second job cannot clear the first

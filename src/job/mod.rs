@@ -13,6 +13,7 @@ mod history;
 mod journal;
 mod launch;
 mod mailbox;
+mod moves;
 mod pipeline;
 mod queue;
 mod reading;
@@ -29,6 +30,7 @@ mod workbench;
 
 pub use launch::{delete_sessions, probe};
 pub use mailbox::{cancel, steer};
+pub use moves::follow_moves;
 pub use recover::{is_supervised, living, settle};
 pub use report::receipt;
 pub use request::{Request, test_commands};

@@ -25,7 +25,7 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     queue::wait_for_turn(run, || Ok(()))?;
     let History { session, work, .. } = History::load(&run.store, &run.spec)?;
     if let Some(commit) = work.and_then(|work| work.trail.commit) {
-        prompt = brief::with_earlier_work(prompt, &commit);
+        prompt = brief::with_earlier_work(prompt, commit);
     }
     receipt.sandbox = Some(run.sandbox_name());
     let turn = Conversation::start(run, &run.launcher()?, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
@@ -60,13 +60,13 @@ fn write_reviewed_diff(run: &Run, to: &Path) -> Result<Option<Oid>> {
     let repo = checkout.repo()?;
     let (old, new) = match &run.spec.reviewed {
         Some(job) => match run.store.load(job)? {
-            Some(Trail { base: Some(base), commit: Some(commit), .. }) => (repo.oid(&base)?, repo.oid(&commit)?),
+            Some(Trail { base: Some(base), commit: Some(commit), .. }) => (base, commit),
             _ => return Ok(None),
         },
         None => {
             let (checkout, scratch) = (checkout.clone(), run.files.folder.clone());
             let snapshot = run.cancel.meanwhile(move || lane::snapshot(&checkout, &scratch));
-            (fork_point(&repo, run.spec.base.as_deref())?, snapshot.wait()??.commit)
+            (fork_point(&repo, run.spec.base)?, snapshot.wait()??.commit)
         }
     };
     let mut changes = repo.changes(old, new)?;
@@ -76,8 +76,8 @@ fn write_reviewed_diff(run: &Run, to: &Path) -> Result<Option<Oid>> {
 }
 
 /// Where the checkout left `base`, so that what `base` has gained since does not read as removed.
-fn fork_point(repo: &Repo, base: Option<&str>) -> Result<Oid> {
-    Ok(match (base.map(|base| repo.oid(base)).transpose()?, repo.head()?) {
+fn fork_point(repo: &Repo, base: Option<Oid>) -> Result<Oid> {
+    Ok(match (base, repo.head()?) {
         (Some(base), Some(head)) => repo.raw().merge_base(base, head).unwrap_or(base),
         (Some(only), None) | (None, Some(only)) => only,
         (None, None) => repo.raw().treebuilder(None)?.write()?,

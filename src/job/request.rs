@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::history::inherit;
 use super::spec::{Spec, listed};
 use crate::contract::{JobId, JobKind, ProjectFile, Refusal, RefusalCode, Scope, Task};
-use crate::git::Checkout;
+use crate::git::{Checkout, Oid};
 use crate::lane::Pool;
 use crate::process::Confinement;
 use crate::settings::{Budget, Home, Sandbox, Settings};
@@ -107,12 +107,12 @@ fn make_paths_relative(task: &mut Task, root: &Path) {
     }
 }
 
-fn resolve_base((checkout, revision): (&Checkout, &str)) -> Result<String> {
+fn resolve_base((checkout, revision): (&Checkout, &str)) -> Result<Oid> {
     let unknown = || {
         let hint = "Name a branch, tag or commit of this repository, or leave `base_ref` out.";
         Refusal::task_invalid(format!("`base_ref` {revision:?} names no commit"), hint)
     };
-    Ok(checkout.repo()?.resolve(revision.trim()).ok_or_else(unknown)?.to_string())
+    Ok(checkout.repo()?.resolve(revision.trim()).ok_or_else(unknown)?)
 }
 
 fn no_test_command(root: &Path) -> Refusal {

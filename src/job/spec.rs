@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use crate::contract::{JobId, JobKind, ProjectFile, Task, Warning};
-use crate::git::Checkout;
+use crate::git::{Checkout, Hex, Oid};
 use crate::settings::Budget;
 use crate::store::Document;
 
@@ -23,7 +24,8 @@ pub struct Spec {
     pub budget: Budget,
     pub test_commands: Vec<String>,
     /// The commit that `base_ref` named at submission.
-    pub base: Option<String>,
+    #[serde(default, with = "As::<Option<Hex>>")]
+    pub base: Option<Oid>,
     /// The first job of its chain of resumes.
     pub thread: JobId,
     pub reviewed: Option<JobId>,

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use crate::contract::{Reason, ReasonCode, Warning, WorkerEnd};
+use crate::git::{Hex, Oid};
 use crate::grok::Session;
 use crate::store::Document;
 
@@ -16,12 +18,14 @@ pub struct Trail {
     /// The job's `TMPDIR`.
     pub temp: Option<PathBuf>,
     /// The commit that the diff is against.
-    pub base: Option<String>,
+    #[serde(with = "As::<Option<Hex>>")]
+    pub base: Option<Oid>,
     /// What was said of the base, which holds for each job on the branch.
     pub base_warnings: Vec<Warning>,
     pub branch: Option<String>,
     /// Where the job last saw or put its branch.
-    pub commit: Option<String>,
+    #[serde(with = "As::<Option<Hex>>")]
+    pub commit: Option<Oid>,
     /// Why that commit is not the whole work, which no test of it could show. Judging it again does not clear these.
     pub incomplete: Vec<Reason>,
     /// The job's worker finished a turn, or changed something.

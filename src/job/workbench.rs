@@ -46,9 +46,7 @@ impl<'a> Workbench<'a> {
         let (spec, project) = (&run.spec, &run.spec.project);
         let checkout = spec.repository()?;
         let pool = Pool::new(checkout, &run.home.state, run.settings.lanes_parent.as_deref())?;
-        // If the store cannot say, the lane may hold the only copy of a dead job's work.
-        let lane = pool
-            .lease(&spec.id, |job| run.store.job(job).map_or(true, |job| job.is_some_and(|job| job.ended.is_none())))?;
+        let lane = pool.lease(&spec.id, |job| run.store.is_unfinished(job))?;
         run.record(|trail| trail.lane = Some(lane.root().to_owned()))?;
         let rules = Rules {
             scope: history.scope(&checkout.prefix)?,
@@ -147,7 +145,7 @@ impl<'a> Workbench<'a> {
 
     pub fn judge_again(&mut self) -> Result<Verdict> {
         let Trail { commit, incomplete, .. } = self.run.trail().clone();
-        let commit = self.repo.oid(&commit.context("the resumed job left no branch")?)?;
+        let commit = commit.context("the resumed job left no branch")?;
         let evidence = self.examine(self.as_attempt(commit, None, incomplete)?)?;
         Ok(verify::judge(&self.rules, &evidence))
     }
@@ -175,7 +173,7 @@ impl<'a> Workbench<'a> {
     }
 
     fn base(&self) -> Result<Oid> {
-        self.repo.oid(self.run.trail().base.as_deref().unwrap_or_default())
+        self.run.trail().base.context("the job has no base")
     }
 
     fn as_attempt(&self, commit: Oid, worker: Option<WorkerEnd>, findings: Vec<Reason>) -> Result<Attempt> {

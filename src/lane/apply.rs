@@ -34,7 +34,7 @@ pub fn apply(checkout: &Checkout, patch: Patch) -> Result<Vec<RepoPath>> {
     let repo = &checkout.repo()?;
     let sides = sides_of(repo, patch)?;
     let tree = WorkingTree::new(checkout, sides.keys())?;
-    let ours = tree.read(repo)?;
+    let ours = tree.read()?;
     let (mut results, mut conflicts) = (Versions::new(), BTreeSet::new());
     for (path, [base, before, theirs]) in sides {
         let ours = ours.get(&path).copied().flatten();
@@ -62,7 +62,7 @@ pub fn apply(checkout: &Checkout, patch: Patch) -> Result<Vec<RepoPath>> {
 pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     let repo = checkout.repo()?;
     let changes = repo.changes(base, commit)?;
-    let ours = WorkingTree::new(checkout, changes.iter().map(|change| &change.path))?.read(&repo)?;
+    let ours = WorkingTree::new(checkout, changes.iter().map(|change| &change.path))?.read()?;
     // Restoring a file also takes away the uncommitted work that a snapshot holds.
     let committed = repo.raw().find_commit(base)?.parent_id(0).unwrap_or(base);
     for change in &changes {
@@ -108,9 +108,9 @@ impl<'a> WorkingTree<'a> {
     }
 
     /// The user's versions of these files, as git would commit them.
-    fn read(&self, repo: &Repo) -> Result<Versions> {
+    fn read(&self) -> Result<Versions> {
         const LIST: [&str; 4] = ["ls-files", "-z", "--stage", "-t"];
-        let list = |command: GitCommand| parse_index(&command.run()?, |hex| repo.oid(hex));
+        let list = |command: GitCommand| parse_index(&command.run()?);
         let is_file =
             |path: &RepoPath| self.present.contains(path) && !files::is_folder(&path.under(&self.checkout.top));
         // Git needs the index's version to keep a mode or line endings, and for a file outside a sparse checkout.

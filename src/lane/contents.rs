@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use super::files;
 use super::inventory::{Difference, Inventory};
-use super::slot::{oid_as_text, short_hash};
+use super::slot::short_hash;
 use super::tree_reader::TreeReader;
 use super::worktree::{SUBMODULES, Worktree};
 use crate::contract::RepoPath;
-use crate::git::{Checkout, Entry, Oid};
+use crate::git::{Checkout, Entry, Hex, Oid};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Contents {
@@ -32,7 +33,7 @@ pub struct Contents {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Submodule {
-    #[serde(with = "oid_as_text")]
+    #[serde(with = "As::<Hex>")]
     commit: Oid,
     /// `None` while the checkout has nothing to fill it from.
     worktree: Option<Worktree>,

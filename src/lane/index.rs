@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::contract::RepoPath;
-use crate::git::{Git, GitCommand, Oid};
+use crate::git::{Git, GitCommand, Oid, parse_id};
 
 /// Settings of the user's that would hide an edit, refuse one, or write beside the index.
 const CONFIG: &[&str] = &[
@@ -59,7 +59,7 @@ impl Index {
     }
 
     /// Returns the tree's id. A partial clone lacks some of the files, and need not fetch them for this.
-    pub fn write_tree(&self) -> Result<String> {
-        self.command(&["write-tree", "--missing-ok"]).line()
+    pub fn write_tree(&self) -> Result<Oid> {
+        parse_id(&self.command(&["write-tree", "--missing-ok"]).run()?)
     }
 }

@@ -120,8 +120,7 @@ impl Lane {
 
     /// The job's last commit.
     fn head(&self) -> Result<Oid> {
-        let (_, commit) = self.record.shows.as_ref().context("the lane is not prepared")?;
-        Ok(Oid::from_bytes(&hex::decode(commit)?)?)
+        self.record.shows.as_ref().map(|(_, commit)| *commit).context("the lane is not prepared")
     }
 
     /// Changes with the lane's dependencies and set-up.
@@ -140,7 +139,7 @@ impl Lane {
     /// Shows the start in a lane that has been cleared, and provisions it.
     pub fn prepare(&mut self, start: Start, setup: &Setup) -> Result<Prepared> {
         ensure!(self.record.stage == Stage::Busy, "the lane has not been cleared");
-        self.record.shows = Some((self.record.job.clone(), start.commit.to_string()));
+        self.record.shows = Some((self.record.job.clone(), start.commit));
         let mut warnings = Vec::new();
 
         let usable = self.contents.take().filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
@@ -215,7 +214,7 @@ impl Lane {
             contents.top.set_head(commit)?;
             Ok((commit, outside))
         })?;
-        self.record.shows = Some((self.record.job.clone(), commit.to_string()));
+        self.record.shows = Some((self.record.job.clone(), commit));
         self.slot.write(&self.record)?;
 
         let mut work = Work { commit, findings: Vec::new(), warnings: Vec::new() };

@@ -52,8 +52,7 @@ impl Saved {
         let mut contents = Contents::load(&slot.contents_file())?;
         ensure!(contents.path == record.path, "the inventory is another lane's");
         let repo = contents.top.repo()?;
-        let (job, commit) = record.shows.as_ref().context("the lane has no record")?;
-        let commit = repo.oid(commit)?;
+        let (job, commit) = record.shows.clone().context("the lane has no record")?;
         let (head, is_on_branch) = contents.top.read_head().unwrap_or((commit, false));
         contents.repair(commit)?;
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use crate::contract::RepoPath;
-use crate::git::{Entry, Oid, nul_separated};
+use crate::git::{Entry, nul_separated, parse_id};
 
 /// One record of `git status --porcelain=v2 --no-renames`.
 #[derive(Debug, PartialEq)]
@@ -80,14 +80,14 @@ pub struct IndexRow {
 }
 
 /// Leaves out the sides of an unresolved conflict.
-pub fn parse_index(output: &[u8], read_id: impl Fn(&str) -> Result<Oid>) -> Result<Vec<IndexRow>> {
+pub fn parse_index(output: &[u8]) -> Result<Vec<IndexRow>> {
     let mut rows = Vec::new();
     for record in nul_separated(output) {
         let (facts, path) = record.split_once_str("\t").with_context(|| unreadable(record))?;
         let facts: Vec<_> = facts.to_str()?.split(' ').collect();
         let [tag, mode, id, stage] = facts[..] else { bail!(unreadable(record)) };
         if stage == "0" {
-            let entry = Entry { id: read_id(id)?, mode: i32::from_str_radix(mode, 8)? };
+            let entry = Entry { id: parse_id(id.as_bytes())?, mode: i32::from_str_radix(mode, 8)? };
             rows.push(IndexRow { path: RepoPath::new(path), entry, is_sparse: tag == "S" });
         }
     }
@@ -111,10 +111,6 @@ mod tests {
     use super::*;
 
     const ID: &str = "0123456789abcdef0123456789abcdef01234567";
-
-    fn read_id(hex: &str) -> Result<Oid> {
-        Ok(hex.parse()?)
-    }
 
     /// Any name, and often one that looks like the fields before it.
     fn path() -> impl Strategy<Value = RepoPath> {
@@ -156,9 +152,9 @@ mod tests {
         #[test]
         fn an_index_keeps_any_name(path in path(), tag in "[HSh]", stage in 0..4) {
             let output = records([(format!("{tag} 100755 {ID} {stage}\t"), path.as_bytes().to_vec())]);
-            let entry = Entry { id: read_id(ID).unwrap(), mode: 0o100_755 };
+            let entry = Entry { id: parse_id(ID.as_bytes()).unwrap(), mode: 0o100_755 };
             let expected = (stage == 0).then(|| IndexRow { path: path.clone(), entry, is_sparse: tag == "S" });
-            prop_assert_eq!(parse_index(&output, read_id).unwrap(), Vec::from_iter(expected));
+            prop_assert_eq!(parse_index(&output).unwrap(), Vec::from_iter(expected));
 
             let hidden: Vec<_> = parse_hidden(&records([(format!("{tag} "), path.as_bytes().to_vec())])).collect();
             let why = [("S", Hidden::SkipWorktree), ("h", Hidden::AssumeUnchanged)].into_iter().find(|it| it.0 == tag);
@@ -172,7 +168,7 @@ mod tests {
             let output = [&facts.as_bytes()[..cut.min(facts.len())], &noise].concat();
             let most = nul_separated(&output).count();
             prop_assert!(parse_status(&output).map_or(0, |rows| rows.len()) <= most);
-            prop_assert!(parse_index(&output, read_id).map_or(0, |rows| rows.len()) <= most);
+            prop_assert!(parse_index(&output).map_or(0, |rows| rows.len()) <= most);
             prop_assert!(parse_hidden(&output).count() <= most);
         }
     }
@@ -181,6 +177,6 @@ mod tests {
     fn a_record_of_an_unknown_shape_is_an_error() {
         assert!(parse_status(b"2 R. N... 100644\0").is_err());
         assert!(parse_status(b"1 .M N...\0").is_err());
-        assert!(parse_index(b"H 100644 0\ta\0", read_id).is_err());
+        assert!(parse_index(b"H 100644 0\ta\0").is_err());
     }
 }

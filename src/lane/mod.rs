@@ -22,6 +22,7 @@ mod index;
 mod inventory;
 mod leased;
 mod leftovers;
+mod linked;
 mod listing;
 mod merge;
 mod pool;
@@ -34,8 +35,9 @@ mod worktree;
 
 pub use apply::{Patch, apply, is_undone};
 pub use leased::{Commit, KEPT, Lane, Start};
+pub use linked::mend as mend_linked;
 pub use merge::is_merged;
-pub use pool::{IdleLane, Pool, evict_idle, shows};
+pub use pool::{IdleLane, Pool, evict_idle, follow_move, mend_all_linked, shows};
 pub use provision::{FailedStep, Setup};
 pub use snapshot::{Base, snapshot};
 

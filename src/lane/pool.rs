@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail};
 
 use super::slot::{Record, Slot, Stage, short_hash};
-use super::{Lane, files};
+use super::{Lane, files, linked};
 use crate::contract::{JobId, Refusal, RefusalCode, Warning};
 use crate::git::Checkout;
 use crate::process::{FileLock, create_private_dir};
@@ -133,8 +133,7 @@ pub struct IdleLane {
 impl IdleLane {
     /// The idle lanes of all projects, the last used first.
     pub fn list(state: &Path) -> Vec<Self> {
-        let pools = fs::read_dir(state.join("lanes")).into_iter().flatten().flatten();
-        let slots = pools.flat_map(|pool| Slot::list(&pool.path())).filter(|(_, record)| record.is_released);
+        let slots = Slot::list_all(state).into_iter().filter(|(_, record)| record.is_released);
         let mut lanes: Vec<_> = slots.map(|(slot, record)| Self { slot, record }).collect();
         lanes.sort_by_key(|lane| Reverse(lane.record.used_at));
         lanes
@@ -170,10 +169,19 @@ impl IdleLane {
         };
         Lane::new(self.slot.clone(), lock, record).demolish().map(Some)
     }
+
+    /// Removes it where no one waits to hear what was saved.
+    fn discard(&self) {
+        match self.remove() {
+            Ok(saved) => saved.iter().flatten().for_each(|warning| tracing::warn!("{}", warning.detail)),
+            Err(error) => tracing::warn!("cannot remove the idle lane {}: {error:#}", self.path().display()),
+        }
+    }
 }
 
 /// Removes the idle lanes, of any project, that are too old or too many. It can take seconds.
 pub fn evict_idle(state: &Path) {
+    mend_all_linked(state);
     let mut staying = Vec::new();
     for lane in IdleLane::list(state) {
         let pool = lane.slot.0.parent().map(Path::to_owned);
@@ -182,9 +190,40 @@ pub fn evict_idle(state: &Path) {
             staying.push(pool);
             continue;
         }
-        match lane.remove() {
-            Ok(saved) => saved.iter().flatten().for_each(|warning| tracing::warn!("{}", warning.detail)),
-            Err(error) => tracing::warn!("cannot remove the idle lane {}: {error:#}", lane.path().display()),
+        lane.discard();
+    }
+}
+
+/// Mends every repository in which version 0.1.0 made a lane, before someone moves it.
+pub fn mend_all_linked(state: &Path) {
+    for (_, record) in Slot::list_all(state) {
+        if let Err(error) = linked::mend(&record.checkout.common_dir) {
+            tracing::warn!("{error:#}");
         }
     }
+}
+
+/// Tells the lanes of the project that was at `old_root` where its repository is now.
+///
+/// No job leases them again, as what was built and installed in them holds the old path. They wait to be removed.
+pub fn follow_move(
+    state: &Path,
+    old_root: &Path,
+    checkout: &Checkout,
+    is_unfinished: impl Fn(&JobId) -> bool,
+) -> Result<()> {
+    for (slot, _) in Slot::list_all(state).into_iter().filter(|(_, record)| record.checkout.root() == old_root) {
+        let Some(lock) = slot.try_lock()? else { continue };
+        let Some(mut record) = slot.read() else { continue };
+        // Its job ended while the repository was not to be found, so the work is on no branch yet.
+        let is_stranded = !record.is_released && !is_unfinished(&record.job);
+        record.checkout = checkout.clone();
+        record.is_released |= is_stranded;
+        slot.write(&record)?;
+        drop(lock);
+        if is_stranded {
+            IdleLane { slot, record }.discard();
+        }
+    }
+    Ok(())
 }

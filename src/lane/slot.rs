@@ -12,11 +12,12 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same};
 use sha2::{Digest, Sha256};
 
 use super::files;
 use crate::contract::JobId;
-use crate::git::Checkout;
+use crate::git::{Checkout, Hex, Oid};
 use crate::process::FileLock;
 
 #[derive(Clone, Debug)]
@@ -35,7 +36,8 @@ pub struct Record {
     pub used_at: SystemTime,
     pub stage: Stage,
     /// The job whose commit the lane holds, and that commit.
-    pub shows: Option<(JobId, String)>,
+    #[serde(with = "As::<Option<(Same, Hex)>>")]
+    pub shows: Option<(JobId, Oid)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,12 @@ impl Slot {
         let slots = fs::read_dir(pool).into_iter().flatten().flatten().map(|entry| Self(entry.path()));
         let slots = slots.filter(|slot| slot.0.extension().is_some_and(|extension| extension == "lane"));
         slots.filter_map(|slot| slot.read().map(|record| (slot, record))).collect()
+    }
+
+    /// Those of all projects.
+    pub fn list_all(state: &Path) -> Vec<(Self, Record)> {
+        let pools = fs::read_dir(state.join("lanes")).into_iter().flatten().flatten();
+        pools.flat_map(|pool| Self::list(&pool.path())).collect()
     }
 
     pub fn lock_file(&self) -> PathBuf {
@@ -108,20 +116,4 @@ impl Slot {
 
 pub fn short_hash(parts: &[&[u8]]) -> String {
     hex::encode(&Sha256::digest(parts.join(&0))[..5])
-}
-
-pub mod oid_as_text {
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use crate::git::Oid;
-
-    pub fn serialize<S: Serializer>(id: &Oid, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&id.to_string())
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Oid, D::Error> {
-        let bytes = hex::decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
-        Oid::from_bytes(&bytes).map_err(D::Error::custom)
-    }
 }

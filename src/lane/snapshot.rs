@@ -88,7 +88,7 @@ pub fn snapshot(checkout: &Checkout, scratch: &Path) -> Result<Base> {
     if let Some(commit) = head.filter(|_| is_clean) {
         return Ok(Base { commit, is_snapshot: false, warnings });
     }
-    let tree = repo.oid(&plan.write_tree(checkout, scratch)?)?;
+    let tree = plan.write_tree(checkout, scratch)?;
     if let Some(commit) = head
         && repo.changes(commit, tree)?.iter().all(|change| change.path == opt_in)
     {
@@ -189,7 +189,7 @@ impl<'a> Plan<'a> {
         Vec::from_iter((!self.left_out.is_empty()).then(|| Warning::new(WarningCode::LeftOutOfSnapshot, detail())))
     }
 
-    fn write_tree(&self, checkout: &Checkout, scratch: &Path) -> Result<String> {
+    fn write_tree(&self, checkout: &Checkout, scratch: &Path) -> Result<Oid> {
         let folder = tempfile::tempdir_in(scratch)?;
         let index = Index::new(checkout.git(), folder.path().join("index"));
         match files::copy_index(&checkout.git_dir.join("index"), &index.file) {

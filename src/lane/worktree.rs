@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
 use super::files;
 use super::index::Index;
-use super::slot::oid_as_text;
 use crate::contract::RepoPath;
-use crate::git::{Change, Checkout, Git, Oid, Repo, nul_separated};
+use crate::git::{Change, Checkout, Git, Hex, Oid, Repo, nul_separated};
 
 /// The bridge trusts only this index. The one that other programs see is a link to it, until they replace it.
 const OWN_INDEX: &str = "bridge-index";
@@ -48,7 +48,7 @@ pub struct Worktree {
     /// The source's settings for itself, when this worktree was made.
     settings: [Option<Vec<u8>>; 2],
     /// The commit or tree that the index and the files hold.
-    #[serde(with = "oid_as_text")]
+    #[serde(with = "As::<Hex>")]
     pub shown: Oid,
 }
 
@@ -196,7 +196,7 @@ impl Worktree {
         // A new `.gitattributes` may ask for the impossible, and the work must still reach the branch.
         let as_before = Index { attributes: Some(self.shown), ..self.index() };
         index.stage(present, absent).or_else(|_| as_before.stage(present, absent))?;
-        self.shown = self.repo()?.oid(&index.write_tree()?)?;
+        self.shown = index.write_tree()?;
         Ok(())
     }
 

@@ -12,10 +12,11 @@ use tempfile::TempDir;
 
 use super::hosts::{Host, Server, Standing};
 use crate::contract::{JobId, PROJECT_FILE, Preset, ProjectFile, Receipt, Refusal, RefusalCode, Status, Task};
-use crate::job;
+use crate::git::Repo;
 use crate::process::{Cancel, Confinement, Launcher, tool};
 use crate::settings::{Home, Sandbox, Settings, project};
 use crate::store::Store;
+use crate::{job, lane};
 
 const OLDEST_GIT: [u32; 2] = [2, 36];
 
@@ -66,6 +67,7 @@ pub fn examine(root: &Path) -> Vec<Check> {
     let mut checks = vec![user_settings(&home), state(&home), git()];
     checks.extend(grok(&settings));
     checks.push(confinement(&settings));
+    checks.extend(repository(&home, root));
     checks.extend(opt_in(root));
     checks.extend(hosts(&home, &settings).unwrap_or_else(|error| vec![Check::refused("hosts", error)]));
     checks
@@ -140,6 +142,18 @@ fn try_to_escape() -> Result<()> {
     ensure!(granted.join("inside").exists(), "a confined process could not write its own folder");
     ensure!(!scratch.path().join("outside").exists(), "a confined process wrote outside its folder");
     Ok(())
+}
+
+/// Mends what the lanes of version 0.1.0 did to this repository, and to any other that still has one.
+fn repository(home: &Home, root: &Path) -> Option<Check> {
+    const NAME: &str = "repository";
+    let mended = Repo::discover(root).map(|repo| lane::mend_linked(repo.raw().commondir()));
+    lane::mend_all_linked(&home.state);
+    Some(match mended.ok()? {
+        Ok(0) => Check::passed(NAME, "git does not depend on any lane"),
+        Ok(_) => Check::passed(NAME, "mended: a lane of version 0.1.0 broke git wherever this repository was moved"),
+        Err(error) => Check::failed(NAME, format!("{error:#}"), "Make the repository writable, and run this again."),
+    })
 }
 
 fn opt_in(root: &Path) -> Vec<Check> {

@@ -6,6 +6,7 @@ mod files;
 mod housekeeping;
 mod inbox;
 mod jobs;
+mod moves;
 mod rows;
 mod schema;
 mod sessions;

@@ -56,6 +56,11 @@ impl Store {
         Ok(self.select("id = ?", [id.as_str()])?.pop())
     }
 
+    /// Also if the store cannot say, since the job's lane may hold the only copy of its work.
+    pub fn is_unfinished(&self, id: &JobId) -> bool {
+        self.job(id).map_or(true, |job| job.is_some_and(|job| job.ended.is_none()))
+    }
+
     /// Of all projects, oldest first.
     pub fn unfinished(&self) -> Result<Vec<Job>> {
         self.select("ended IS NULL ORDER BY sequence", [])
