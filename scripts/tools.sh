@@ -10,6 +10,7 @@
 #   venv/                    Python with its packages
 #   wheels/                  Python packages to install without the network
 #   node/node_modules/       npm packages
+#   apt/root/                Debian packages, unpacked: libraries for Ruby, PHP and Maven
 set -euo pipefail
 
 GROK_VERSION=1.0.41
@@ -95,13 +96,13 @@ install_node_packages() {
   npm install --prefix "$tools/node" --ignore-scripts --no-audit --no-fund --save-exact "$@"
 }
 
-# Downloads a Debian package and its missing dependencies with private lists, and unpacks them without installing.
-unpack_apt_package() {
+# Downloads Debian packages and their missing dependencies with private lists, and unpacks them without installing.
+unpack_apt_packages() {
   local apt=(apt-get -o "Dir::State::Lists=$tools/apt/lists" -o "Dir::Cache=$tools/apt/cache"
     -o "Dir::Cache::Archives=$tools/apt/debs" -o Debug::NoLocking=1) deb
   mkdir -p "$tools"/apt/{lists/partial,cache,debs/partial}
   "${apt[@]}" update
-  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$1"
+  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$@"
   for deb in "$tools"/apt/debs/*.deb; do
     dpkg-deb --extract "$deb" "$tools/apt/root"
     rm "$deb"
@@ -116,11 +117,44 @@ install_program() {
     micromamba create --yes --root-prefix "$tools/conda" --prefix "$tools/conda/envs/$1" --channel conda-forge "$2"
     link "$tools/conda/envs/$1/bin/$1"
   elif command -v apt-get >/dev/null; then
-    unpack_apt_package "$3"
+    unpack_apt_packages "$3"
     link "$tools/apt/root/usr/bin/$1"
   else
     require "$1" "$3" "$4"
   fi
+}
+
+# install_runtime PROGRAM CONDA_PACKAGE APT_PACKAGE BREW_PACKAGE: Debian's builds of these work only where apt puts them.
+install_runtime() {
+  command -v micromamba >/dev/null || require "$1" "$3" "$4"
+  install_program "$@"
+}
+
+# Debian's packages serve in place of RubyGems, Packagist and Maven Central, so that these tests need no network.
+install_test_frameworks() {
+  local root=$tools/apt/root
+  # With an empty list of installed packages, apt also fetches the libraries that this machine has already.
+  unpack_apt_packages -o Dir::State::status=/dev/null "$@"
+  printf '#!/bin/sh\nGEM_PATH=%q exec ruby %q "$@"\n' \
+    "$root/usr/share/rubygems-integration/all:" "$root/usr/bin/rspec" >"$tools/bin/rspec"
+  printf '#!/usr/bin/env php\n<?php error_reporting(E_ALL & ~E_DEPRECATED); set_include_path("%s"); require "PHPUnit/Autoload.php"; PHPUnit\\TextUI\\Command::main();\n' \
+    "$root/usr/share/php" >"$tools/bin/phpunit"
+  chmod +x "$tools"/bin/{rspec,phpunit}
+}
+
+link_neighbours() {
+  local folder name
+  folder=$(dirname "$(readlink "$tools/bin/$1")")
+  for name in "${@:2}"; do
+    link "$folder/$name"
+  done
+}
+
+# The package's install script, which is not run, would move the binary into place.
+install_bun() {
+  npm install --prefix "$tools/bun" --ignore-scripts --no-audit --no-fund --save-exact "bun@$1"
+  local binaries=("$tools"/bun/node_modules/@oven/bun-*/bin/bun)
+  link "${binaries[0]}"
 }
 
 # Keeps the real stderr at hand while a step's output goes to the log.
@@ -129,14 +163,28 @@ once install_grok "$GROK_VERSION"
 [[ ${1:-} == grok ]] && exit
 
 once link_base_programs
-once install_python_packages pytest setuptools wheel uv
+once install_python_packages pytest pytest-cov django setuptools wheel uv ruff mypy
 once download_wheels colorama pip pytest setuptools six
-once install_node_packages pnpm@10.34.9 jest@30.5.2 vitest@4.1.12 @modelcontextprotocol/sdk@1.32.3
+once install_node_packages pnpm@10.34.9 jest@30.5.2 vitest@4.1.12 @modelcontextprotocol/sdk@1.32.3 \
+  mocha@12.0.3 yarn@1.22.22 typescript@5 @types/node@20 eslint@9
 once link "$tools/node/node_modules/.bin/pnpm"
+once link "$tools/node/node_modules/.bin/yarn"
+once install_bun 1.5.0
 once install_program git-lfs git-lfs git-lfs git-lfs
 once install_program go go-nocgo golang-go go
 once install_program sccache sccache sccache sccache
 once install_program shellcheck shellcheck shellcheck shellcheck
+once install_runtime cmake cmake cmake cmake
+once link_neighbours cmake ctest
+once install_runtime ruby 'ruby=3' ruby ruby
+once link_neighbours ruby rake
+if command -v apt-get >/dev/null; then
+  once install_runtime php php "php-cli php-xml php-mbstring" php
+  once install_runtime java openjdk default-jdk-headless openjdk
+  once install_runtime mvn maven maven maven
+  once install_runtime gradle gradle gradle gradle
+  once install_test_frameworks ruby-rspec phpunit junit4 libsurefire-java libmaven-{compiler,resources}-plugin-java
+fi
 if [[ $OSTYPE == linux* ]]; then
   once install_program bwrap bubblewrap bubblewrap bubblewrap
 fi
