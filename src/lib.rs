@@ -18,6 +18,7 @@ pub mod receipt;
 pub mod settings;
 mod setup;
 mod store;
+pub mod syntax;
 mod verify;
 
 /// Property tests are repeatable and quick; `PROPTEST_CASES` makes fuzzers of them.
