@@ -15,6 +15,7 @@ mod lane;
 pub mod mcp;
 mod process;
 pub mod receipt;
+pub mod secrets;
 pub mod settings;
 mod setup;
 mod store;

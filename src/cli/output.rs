@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Exit;
+use crate::contract::printable::is_unsafe;
 use crate::contract::{Refusal, RefusalCode};
-use crate::receipt::{cleaned, cleaned_text, is_unsafe};
+use crate::receipt::{cleaned, cleaned_text};
 
 static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
 

@@ -7,8 +7,9 @@ use super::follow::follow;
 use super::output::{Output, clean, json_text, note, print, reader_has_gone};
 use super::{Exit, render};
 use crate::bridge::Bridge;
+use crate::contract::printable::spelled_out;
 use crate::contract::{JobId, Part, Receipt, Refusal, RefusalCode, Status};
-use crate::receipt::{Page, page, spelled_out};
+use crate::receipt::{Page, page};
 
 /// How much of the diff stands under a receipt.
 const PREVIEW_BYTES: usize = 4096;

@@ -6,6 +6,7 @@ pub mod json;
 pub mod limits;
 mod named;
 mod path;
+pub mod printable;
 mod project;
 mod reason;
 mod receipt;

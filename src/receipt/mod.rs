@@ -5,17 +5,16 @@
 mod bound;
 mod diff;
 mod page;
-mod printable;
-mod redact;
 mod renames;
 mod trim;
 
 pub use bound::{Bounded, answer, bound, bound_value};
 pub use diff::{DiffSummary, write_diff};
 pub use page::{Page, page};
-pub use printable::{is_unsafe, printable, spelled_out};
-pub use redact::redact;
 use serde_json::Value;
+
+use crate::contract::printable::printable;
+use crate::secrets::{REDACTED, redact};
 
 /// What an MCP response adds around its text blocks.
 const ENVELOPE_BYTES: usize = 256;
@@ -37,7 +36,7 @@ pub fn cleaned(value: Value) -> Value {
 
 /// Whether cleaning would redact any part of a value.
 pub fn holds_secret(value: &Value) -> bool {
-    let redactions = |value: &Value| value.to_string().matches(redact::REDACTED).count();
+    let redactions = |value: &Value| value.to_string().matches(REDACTED).count();
     redactions(&cleaned(value.clone())) > redactions(value)
 }
 

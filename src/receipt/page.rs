@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::printable::UNPRINTED;
-use super::redact::{find_secrets, without};
 use super::{ENVELOPE_BYTES, cleaned_text, wire_bytes};
 use crate::contract::Part;
+use crate::contract::printable::{controls, without_controls};
+use crate::secrets::{find_secrets, without};
 
 /// Read on both sides of a page, so that a secret which crosses its edge is still known. No private key is this long.
 const MARGIN: u64 = 32 << 10;
@@ -63,8 +63,7 @@ impl Window {
         let (unprinted, shown) = if part == Part::Diff {
             (Vec::new(), bytes.clone())
         } else {
-            let unprinted = UNPRINTED.find_iter(&bytes).map(|found| found.range()).collect();
-            (unprinted, UNPRINTED.replace_all(&bytes, b"").into_owned())
+            (controls(&bytes).collect(), without_controls(&bytes).into_owned())
         };
         Ok(Self { part, secrets: find_secrets(&shown), bytes, unprinted, shown, start, offset, total_bytes })
     }

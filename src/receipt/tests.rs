@@ -6,9 +6,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::json;
 
-use super::redact::tests::{private_key, token};
 use super::*;
 use crate::contract::{Outcome, Part, Reason, ReasonCode, Receipt, Status, TestRow, Warning, WarningCode};
+use crate::secrets::samples::{private_key, token};
 
 fn response_bytes(json: &str, text: &str) -> usize {
     let content = [json, text].map(|text| json!({"type": "text", "text": text}));

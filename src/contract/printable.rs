@@ -1,27 +1,42 @@
 //! Keeps control sequences, which could rewrite a screen or a clipboard, away from terminals.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
-use super::redact::pattern;
-
-/// Control sequences, then the other characters that are unsafe, bar the carriage return.
-/// A sequence never reaches past its line, so one that is left open cannot hide the lines after it.
-pub(super) static UNPRINTED: LazyLock<Regex> = LazyLock::new(|| {
+/// An ANSI sequence, or any other unsafe character except the carriage return. A sequence never reaches past its line,
+/// so one that is left open cannot hide the lines after it.
+static UNPRINTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) \x1b (?: \[[0-?]*[\x20-/]*[@-~] | [\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\) | [\x20-/]*[0-~] )
         | (?u:[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069])",
     )
 });
 
+/// Compiles a constant pattern for bytes that need not be UTF-8.
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile them all")]
+pub(crate) fn pattern(source: &str) -> Regex {
+    RegexBuilder::new(source).unicode(false).build().expect("a valid pattern")
+}
+
+/// Strips ANSI sequences and control characters. Tabs, line feeds and carriage returns stay.
+pub fn without_controls(bytes: &[u8]) -> Cow<'_, [u8]> {
+    UNPRINTED.replace_all(bytes, b"")
+}
+
+/// The stretches that [`without_controls`] strips.
+pub fn controls(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    UNPRINTED.find_iter(bytes).map(|found| found.range())
+}
+
 /// Output of a test or the worker, without its colours and other control sequences.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }
-    let plain = UNPRINTED.replace_all(text.as_bytes(), b"");
+    let plain = without_controls(text.as_bytes());
     // A progress bar redraws itself after a carriage return; its states read best as lines.
     String::from_utf8_lossy(&plain).replace("\r\n", "\n").replace('\r', "\n").into()
 }

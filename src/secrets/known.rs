@@ -1,0 +1,108 @@
+//! The values that this process knows to be secret. It starts with those of its own variables, and only ever learns
+//! more, so no caller can hold a redactor that is out of date.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use sha2::{Digest, Sha256};
+
+use super::credentials::{has_credential_name, opening};
+use super::names::classify;
+use super::shapes;
+use super::values::is_plain;
+use super::variables::{secret_parts, settings};
+
+static KNOWN: LazyLock<RwLock<KnownValues>> = LazyLock::new(|| {
+    let mut known = KnownValues::default();
+    for (name, value) in std::env::vars_os() {
+        known.add(secret_parts(&name.to_string_lossy(), &value.to_string_lossy(), false));
+    }
+    RwLock::new(known)
+});
+
+#[derive(Default)]
+struct KnownValues {
+    values: BTreeSet<String>,
+    /// Finds `values`. There is none while they are empty.
+    searcher: Option<AhoCorasick>,
+    /// The digests of the credential files that were learned.
+    files: BTreeSet<Vec<u8>>,
+}
+
+impl KnownValues {
+    fn add<'a>(&mut self, values: impl IntoIterator<Item = &'a str>) {
+        let before = self.values.len();
+        self.values.extend(values.into_iter().flat_map(spellings));
+        if self.values.len() > before {
+            self.searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.values).ok();
+        }
+    }
+}
+
+/// A value as it stands, in a JSON string, and with a URL's escapes added or removed.
+fn spellings(value: &str) -> [String; 4] {
+    let quoted = serde_json::Value::from(value).to_string();
+    let encoded = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let decoded = percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned();
+    let decoded = if is_plain(&decoded) { value.to_owned() } else { decoded };
+    [value.to_owned(), quoted[1..quoted.len() - 1].to_owned(), encoded, decoded]
+}
+
+fn known() -> RwLockReadGuard<'static, KnownValues> {
+    KNOWN.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn learn(change: impl FnOnce(&mut KnownValues)) {
+    change(&mut KNOWN.write().unwrap_or_else(PoisonError::into_inner));
+}
+
+/// Takes the values of these variables for secrets, whatever they are called.
+pub fn learn_variables(names: &[String]) {
+    for (name, value) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if names.iter().any(|listed| listed.eq_ignore_ascii_case(&name)) {
+            learn(|known| known.add(secret_parts(&name, &value.to_string_lossy(), true)));
+        }
+    }
+}
+
+/// Learns the secrets in a file that a job is given, such as `.env`.
+pub fn learn_file(top: &Path, path: &Path) {
+    let bytes = opening(&top.join(path));
+    let text = String::from_utf8_lossy(&bytes);
+    let mut values: Vec<_> = settings(&text).flat_map(|(name, value)| secret_parts(name, value, false)).collect();
+    // A password that is also the name of the user or the database is a word of the project's.
+    let open: BTreeSet<_> = settings(&text).filter(|(name, _)| classify(name).is_none()).map(|(_, it)| it).collect();
+    values.retain(|value| !is_plain(value) || !open.contains(value));
+    let shaped = shapes::find(text.as_bytes()).into_iter().filter(|shape| shape.is_certain);
+    values.extend(shaped.filter_map(|shape| text.get(shape.place)).filter(|value| !is_plain(value)));
+
+    let is_credential = has_credential_name(path) && !text.trim().is_empty();
+    if is_credential && !text.trim().contains([' ', '\n', '=', ':']) {
+        // The whole file is one password.
+        values.extend(secret_parts("password", text.trim(), true));
+    }
+    learn(|known| {
+        known.add(values);
+        known.files.extend(is_credential.then(|| Sha256::digest(&bytes).to_vec()));
+    });
+}
+
+/// Where known values stand in `text`, in order and apart.
+pub(super) fn find(text: &[u8]) -> Vec<Range<usize>> {
+    known().searcher.iter().flat_map(|searcher| searcher.find_iter(text)).map(|found| found.range()).collect()
+}
+
+/// The known values in `text` that cannot be there by chance.
+pub fn known_values_in(text: &[u8]) -> BTreeSet<&str> {
+    find(text).into_iter().filter_map(|place| str::from_utf8(&text[place]).ok()).filter(|it| !is_plain(it)).collect()
+}
+
+/// Whether a file has the content of a credential that [`learn_file`] was shown.
+pub fn is_copy_of_credential(file: &Path) -> bool {
+    let known = known();
+    !known.files.is_empty() && known.files.contains(Sha256::digest(opening(file)).as_slice())
+}

@@ -1,0 +1,27 @@
+//! What is secret, and how it is kept out of text.
+//!
+//! There are two nets. The first is the values that this process *knows* to be secret, from its variables and from the
+//! files that it was shown: they are found wherever they stand. The second is *shapes*, such as a vendor's token or a
+//! password in a URL, for the secrets that nobody declared.
+//!
+//! Known values live in memory only. A job's supervisor therefore redacts them in what it stores, and a process that
+//! pages those files later needs to know nothing.
+
+mod credentials;
+mod known;
+mod names;
+mod private_keys;
+mod redaction;
+mod shapes;
+mod values;
+mod variables;
+
+pub use credentials::{has_credential_name, is_credential, settings_hold_secret};
+pub use known::{is_copy_of_credential, known_values_in, learn_file, learn_variables};
+pub use redaction::{REDACTED, Redacting, find_secrets, redact, redact_known, scrub_file, without};
+pub use variables::{is_secret_variable, is_withheld_from_tests};
+
+#[cfg(test)]
+pub mod samples;
+#[cfg(test)]
+mod tests;
