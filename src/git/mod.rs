@@ -8,14 +8,17 @@ mod branch;
 mod changes;
 mod checkout;
 mod command;
+mod config;
 mod id;
 mod pin;
 mod repo;
 
+pub use crate::fs::copy_index;
 pub use branch::branch_name;
 pub use changes::{Change, Entry};
 pub use checkout::Checkout;
 pub use command::{Git, GitCommand, nul_separated};
+pub use config::config_value;
 pub use git2::Oid;
 pub use id::{Hex, parse_id};
 pub use pin::{PINS, Pin};

@@ -13,15 +13,20 @@ use serde_with::As;
 
 use super::files;
 use super::inventory::{Difference, Inventory};
-use super::slot::short_hash;
+use super::slot::{Record, Slot};
 use super::tree_reader::TreeReader;
-use super::worktree::{SUBMODULES, Worktree};
+use super::worktree::Worktree;
 use crate::contract::RepoPath;
-use crate::git::{Checkout, Entry, Hex, Oid};
+use crate::git::{Checkout, Entry, Hex, Oid, Pin};
+
+/// Opens the saved form. Change it with the layout of any type in that form, which is then rebuilt.
+const FORMAT: &[u8] = b"\0lane 1\n";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Contents {
     pub path: PathBuf,
+    slot: Slot,
+    name: String,
     checkout: Checkout,
     pub top: Worktree,
     /// By their paths from the top of the lane, however deeply they nest.
@@ -40,24 +45,52 @@ struct Submodule {
 }
 
 impl Contents {
-    /// Starts an empty lane in the empty folder `path`.
-    pub fn create(checkout: &Checkout, path: &Path, git_dir: &Path, head: Oid) -> Result<Self> {
-        let top = Worktree::create(checkout, path, git_dir)?;
+    /// A lane that is known to hold nothing.
+    pub fn new(slot: &Slot, record: &Record) -> Result<Self> {
+        let Record { checkout, path, name, .. } = record.clone();
+        let top = Worktree::new(&checkout, slot, &path, &RepoPath::default())?;
         let (submodules, inventory) = Default::default();
-        let mut contents =
-            Self { path: path.to_owned(), checkout: checkout.clone(), top, submodules, inventory, needs_setup: false };
-        // In this order, or a `git worktree prune` between the two would take the git directory for an orphan.
-        contents.write_pointers()?;
-        contents.top.register(head)?;
-        Ok(contents)
+        Ok(Self { path, slot: slot.clone(), name, checkout, top, submodules, inventory, needs_setup: false })
     }
 
-    pub fn load(file: &Path) -> Result<Self> {
-        Ok(postcard::from_bytes(&fs::read(file)?)?)
+    /// `None` unless this version saved it, for these very paths.
+    pub fn load(slot: &Slot, record: &Record) -> Option<Self> {
+        let saved: Self = postcard::from_bytes(fs::read(slot.contents_file()).ok()?.strip_prefix(FORMAT)?).ok()?;
+        ((&saved.path, &saved.slot, &saved.checkout) == (&record.path, slot, &record.checkout)).then_some(saved)
     }
 
-    pub fn save(&self, file: &Path) -> Result<()> {
-        files::replace(file, postcard::to_allocvec(self)?)
+    pub fn save(&self) -> Result<()> {
+        files::replace(&self.slot.contents_file(), postcard::to_extend(self, FORMAT.to_vec())?)
+    }
+
+    /// Takes the files on the disk to come from `commit` and its submodules, and returns the paths that they should have.
+    pub fn assume_shown(&mut self, commit: Oid, old_index: &Path) -> Result<Vec<RepoPath>> {
+        let mut pending = vec![(RepoPath::default(), self.top.assume_shown(commit, Some(old_index))?)];
+        let mut paths = Vec::new();
+        while let Some((owner, rows)) = pending.pop() {
+            for row in rows {
+                let (at, commit) = (owner.join(&row.path), row.entry.id);
+                if !row.entry.is_submodule() {
+                    paths.push(at);
+                    continue;
+                }
+                let is_filled = at.join(".git").under(&self.path).is_file();
+                let source = self.source_of(&at).filter(|source| is_filled && has_commit(source, commit));
+                let mut worktree = source.map(|it| Worktree::new(&it, &self.slot, &self.path, &at)).transpose()?;
+                if let Some(worktree) = &mut worktree {
+                    pending.push((at.clone(), worktree.assume_shown(commit, None)?));
+                }
+                self.note([&at]);
+                self.submodules.insert(at, Submodule { commit, worktree });
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Moves the lane's `HEAD`, and keeps the commit from being collected while the lane shows it.
+    pub fn set_head(&self, commit: Oid) -> Result<()> {
+        self.top.repo()?.pin(Pin::Lane(&self.name), commit)?;
+        self.top.set_head(commit)
     }
 
     /// The lane's own worktree, then those of its submodules.
@@ -136,7 +169,7 @@ impl Contents {
             if pointer.under(&self.path).symlink_metadata().is_err() && files::obstacle(&self.path, &pointer).is_none()
             {
                 self.recreate_submodule(&at)?;
-                self.worktree(&at).map_or(Ok(()), Worktree::write_pointer)?;
+                self.worktree(&at).map_or(Ok(()), |worktree| worktree.own_repo().write_pointer())?;
                 self.note([&pointer]);
             }
         }
@@ -218,11 +251,9 @@ impl Contents {
 
     /// Returns false if the checkout has the submodule but not this commit of it.
     fn fill(&mut self, at: &RepoPath, commit: Oid) -> Result<bool> {
-        let (original, path) = (at.under(&self.checkout.top), at.under(&self.path));
-        let source = original.join(".git").exists().then(|| Checkout::discover(&original).ok()).flatten();
-        let has_commit = |source: &Checkout| source.repo().is_ok_and(|repo| repo.raw().find_commit(commit).is_ok());
-        let is_lacking = source.as_ref().is_some_and(|source| !has_commit(source));
-        let Some(source) = source.filter(|_| !is_lacking && files::is_folder(&path)) else {
+        let source = self.source_of(at);
+        let is_lacking = source.as_ref().is_some_and(|source| !has_commit(source, commit));
+        let Some(source) = source.filter(|_| !is_lacking && files::is_folder(&at.under(&self.path))) else {
             // Another commit's files must not stand in for it.
             if self.worktree(at).is_some() {
                 self.follow_submodule(at, None)?;
@@ -232,15 +263,22 @@ impl Contents {
             return Ok(!is_lacking);
         };
         if self.worktree(at).is_none() {
-            let git_dir = self.top.git().git_dir.join(SUBMODULES).join(short_hash(&[at.as_bytes()]));
-            let worktree = Worktree::create(&source, &path, &git_dir)?;
-            worktree.register(commit)?;
+            let worktree = Worktree::new(&source, &self.slot, &self.path, at)?;
             self.submodules.insert(at.clone(), Submodule { commit, worktree: Some(worktree) });
             self.write_pointers()?;
         }
         self.switch(at, commit, true)?;
-        self.worktree(at).map_or(Ok(()), |worktree| worktree.set_head(commit))?;
+        if let Some(worktree) = self.worktree(at) {
+            worktree.own_repo().reset(commit)?;
+            worktree.set_head(commit)?;
+        }
         Ok(true)
+    }
+
+    /// The checkout's copy of a submodule, if it has been initialised.
+    fn source_of(&self, at: &RepoPath) -> Option<Checkout> {
+        let original = at.under(&self.checkout.top);
+        original.join(".git").exists().then(|| Checkout::discover(&original).ok()).flatten()
     }
 
     /// Removes the bytecode of these files. Python reuses it after an edit that keeps the size and the second.
@@ -273,6 +311,10 @@ impl Contents {
         }
         Ok(())
     }
+}
+
+fn has_commit(source: &Checkout, commit: Oid) -> bool {
+    source.repo().is_ok_and(|repo| repo.has_commit(commit))
 }
 
 /// Looks paths up in the trees that a lane shows, through its submodules. It is valid until those change.

@@ -72,6 +72,17 @@ impl Inventory {
         }
     }
 
+    /// Records files that should exist, in a way that makes each count as changed or removed.
+    pub fn expect<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) {
+        let mut insert = |path: &RepoPath, item| {
+            self.folders.entry(path.parent()).or_default().items.insert(path.name().to_vec(), item);
+        };
+        for path in paths {
+            files::folders_above(path).iter().for_each(|folder| insert(folder, Item::Folder));
+            insert(path, Item::File { stamp: Stamp::default(), is_recent: false });
+        }
+    }
+
     fn note_one(&mut self, top: &Path, path: &RepoPath) {
         let item = path.under(top).symlink_metadata().ok().map(|metadata| Item::of(&metadata));
         if matches!(item, Some(Item::Folder)) {
@@ -215,7 +226,7 @@ impl Item {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Stamp {
     size: u64,
     identity: (u64, u32),

@@ -12,9 +12,9 @@ use super::gather::Outside;
 use super::provision::{self, FailedStep, Provided, Setup, Site};
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
-use super::{Base, files, guard, leftovers};
+use super::{Base, files, guard, leftovers, linked, rebuild};
 use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, WarningCode, Written};
-use crate::git::{Git, Oid};
+use crate::git::{Git, Oid, Pin, Repo};
 use crate::process::FileLock;
 
 /// The folder, in a job's own, for what its worker made and its commit cannot hold.
@@ -68,7 +68,7 @@ impl Lane {
             prefix: record.checkout.prefix.to_path().into_owned(),
             private: slot.private(),
             records: slot.provision_records(),
-            git: Git::new(&record.git_dir(), &record.path),
+            git: Git::new(&slot.git_dir(&RepoPath::default()), &record.path),
             checkout_git: record.checkout.git(),
         };
         Self { slot, record, site, contents: None, is_under_test: false, _lock: lock }
@@ -85,7 +85,7 @@ impl Lane {
         let Some(record) = slot.read().filter(is_its_own) else { return Ok(None) };
         let mut lane = Self::new(slot, lock, record);
         if lane.is_with_worker() {
-            lane.contents = Contents::load(&lane.slot.contents_file()).ok();
+            lane.contents = rebuild::load_or_rebuild(&lane.slot, &lane.record, &lane.provided()).ok();
         }
         Ok(Some(lane))
     }
@@ -110,7 +110,7 @@ impl Lane {
     }
 
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        [guard::environment(&self.record.name, &self.slot.guard_file()), provision::environment(&self.site)].concat()
+        provision::environment(&self.site)
     }
 
     /// Whether the lane may hold work of this job's that is not on its branch.
@@ -133,6 +133,7 @@ impl Lane {
         let (contents, warnings) = leftovers::save(&self.slot, &self.record, &self.provided())?;
         self.contents = contents;
         self.enter(Stage::Busy)?;
+        linked::unregister(&self.record)?;
         Ok(warnings)
     }
 
@@ -148,7 +149,7 @@ impl Lane {
         });
         let (contents, unfilled) = match warm {
             Some(warm) => warm,
-            None => reset(self.rebuild(start.commit)?, &start)?,
+            None => reset(self.start_afresh()?, &start)?,
         };
         if !unfilled.is_empty() {
             let detail =
@@ -163,11 +164,14 @@ impl Lane {
         Ok(Prepared { warnings, failure: provided.failure })
     }
 
-    fn rebuild(&self, head: Oid) -> Result<Contents> {
+    fn start_afresh(&self) -> Result<Contents> {
         for folder in [self.path(), &self.slot.private(), &self.slot.provision_records()] {
             files::empty(folder, &self.directory())?;
         }
-        Contents::create(&self.record.checkout, self.path(), &self.record.git_dir(), head)
+        files::remove(&self.slot.git_folder())?;
+        let mut contents = Contents::new(&self.slot, &self.record)?;
+        contents.write_pointers()?;
+        Ok(contents)
     }
 
     fn provide(&mut self, setup: &Setup) -> Result<Provided> {
@@ -211,11 +215,12 @@ impl Lane {
             let tree = repo.tree_of(contents.top.shown)?;
             let is_new = tree != repo.tree_of(parent)?;
             let commit = if is_new { repo.commit(tree, &[parent], request.message)? } else { parent };
-            contents.top.set_head(commit)?;
+            contents.set_head(commit)?;
             Ok((commit, outside))
         })?;
         self.record.shows = Some((self.record.job.clone(), commit));
         self.slot.write(&self.record)?;
+        linked::unregister(&self.record)?;
 
         let mut work = Work { commit, findings: Vec::new(), warnings: Vec::new() };
         let mut needs_setup = false;
@@ -245,7 +250,7 @@ impl Lane {
             let repo = contents.top.repo()?;
             let tree = repo.tree_of(target)?;
             let is_own = tree == repo.tree_of(head)?;
-            contents.top.set_head(if is_own { head } else { repo.commit(tree, &[head], "Tree under test\n")? })
+            contents.set_head(if is_own { head } else { repo.commit(tree, &[head], "Tree under test\n")? })
         })
     }
 
@@ -282,6 +287,8 @@ impl Lane {
     /// Leaves the job's commit on show and frees the lane.
     pub fn release(mut self) -> Result<()> {
         self.tidy();
+        // A person may push from an idle lane.
+        files::remove(&self.slot.guard_file())?;
         self.record.is_released = true;
         self.record.used_at = SystemTime::now();
         self.slot.write(&self.record)
@@ -291,7 +298,9 @@ impl Lane {
     pub(super) fn demolish(mut self) -> Result<Vec<Warning>> {
         let saved = self.clear()?;
         self.contents = None;
-        files::remove(&self.record.git_dir())?;
+        if let Ok(repo) = Repo::open(&self.record.checkout.common_dir) {
+            repo.unpin([Pin::Lane(&self.record.name)])?;
+        }
         files::remove(self.path().parent().unwrap_or(self.path()))?;
         files::remove(&self.slot.0)?;
         Ok(saved)
@@ -312,9 +321,9 @@ impl Lane {
         if self.record.stage != Stage::Worker {
             self.show(self.head()?)?;
         }
-        let file = self.slot.contents_file();
-        self.step(|contents, _| contents.save(&file))?;
-        self.enter(stage)
+        self.step(|contents, _| contents.save())?;
+        (self.record.stage, self.record.settled_at) = (stage, Some(SystemTime::now()));
+        self.slot.write(&self.record)
     }
 
     fn enter(&mut self, stage: Stage) -> Result<()> {
@@ -348,9 +357,10 @@ fn reset(mut contents: Contents, start: &Start) -> Result<(Contents, Vec<RepoPat
     // Files that the user or an earlier round wrote outside a sparse checkout are shown on top of it.
     let committed = contents.top.repo()?.raw().find_commit(start.base.commit)?.parent_id(0).ok();
     let below = committed.filter(|_| start.base.is_snapshot).unwrap_or(start.base.commit);
+    contents.top.own_repo().reset(start.commit)?;
     let unfilled = contents.check_out(if contents.top.is_sparse() { below } else { start.commit })?;
     contents.show(start.commit)?;
-    contents.top.set_head(start.commit)?;
+    contents.set_head(start.commit)?;
     Ok((contents, unfilled))
 }
 

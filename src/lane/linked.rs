@@ -4,16 +4,38 @@
 //! moved, that path makes `git branch`, `git switch` and `git gc` fail. Mending the file is safe at any time. The
 //! folder itself goes when the lane is next used or removed.
 
+use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use serde::Deserialize;
 
+use super::slot::Record;
+use crate::contract::RepoPath;
 use crate::fs;
+use crate::git::{Oid, Repo};
 
-/// The git directory that 0.1.0 gave the lane of this name.
-pub fn git_dir(common_dir: &Path, name: &str) -> PathBuf {
-    common_dir.join("worktrees").join(name)
+fn git_dir(record: &Record) -> PathBuf {
+    record.checkout.common_dir.join("worktrees").join(&record.name)
+}
+
+pub fn index(record: &Record) -> PathBuf {
+    git_dir(record).join("bridge-index")
+}
+
+/// Where someone may have moved `HEAD`, and whether that is on a branch. `None` for a lane of a later version.
+pub fn head(record: &Record) -> Option<(Oid, bool)> {
+    mend(&record.checkout.common_dir).ok()?;
+    let repo = Repo::open(&git_dir(record)).ok()?;
+    Some((repo.head().ok()??, !repo.raw().head_detached().ok()?))
+}
+
+/// Takes the lane out of the user's repository.
+pub fn unregister(record: &Record) -> Result<()> {
+    fs::remove(&git_dir(record))
 }
 
 /// Makes those paths relative, as git itself writes them. Returns how many it changed.
@@ -28,4 +50,36 @@ pub fn mend(common_dir: &Path) -> Result<usize> {
         }
     }
     Ok(mended)
+}
+
+/// The files that 0.1.0 had put in a lane, by folder and name. Each folder also has a stamp of its own.
+#[derive(Deserialize)]
+pub struct OldInventory(BTreeMap<RepoPath, (BTreeMap<Vec<u8>, OldItem>, Option<OldStamp>)>);
+
+#[derive(Deserialize)]
+enum OldItem {
+    Folder,
+    File((OldStamp, bool)),
+}
+
+/// Size, inode and mode, and the time of the last change.
+type OldStamp = (u64, (u64, u32), Duration);
+
+pub fn read_inventory(file: &Path) -> Option<OldInventory> {
+    type OldCheckout = [Vec<u8>; 4];
+    type OldWorktree = (PathBuf, PathBuf, OldCheckout, [Option<Vec<u8>>; 2], String);
+    type OldFile = (PathBuf, OldCheckout, OldWorktree, Vec<(RepoPath, String, Option<OldWorktree>)>, OldInventory);
+    postcard::from_bytes::<OldFile>(&std::fs::read(file).ok()?).ok().map(|(.., inventory)| inventory)
+}
+
+impl OldInventory {
+    pub fn vouches_for(&self, path: &RepoPath, metadata: &Metadata) -> bool {
+        match self.0.get(&path.parent()).and_then(|(items, _)| items.get(path.name())) {
+            Some(OldItem::Folder) => metadata.is_dir(),
+            Some(OldItem::File(((size, _, changed), _))) => {
+                (*size, UNIX_EPOCH.checked_add(*changed)) == (metadata.len(), Some(fs::changed_at(metadata)))
+            }
+            None => false,
+        }
+    }
 }

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 
-use super::slot::{Record, Slot, Stage, short_hash};
+use super::slot::{RECORD_VERSION, Record, Slot, Stage, short_hash};
 use super::{Lane, files, linked};
 use crate::contract::{JobId, Refusal, RefusalCode, Warning};
 use crate::git::Checkout;
@@ -56,7 +56,7 @@ impl Pool {
         known.sort_by_key(|(_, record)| (record.stage == Stage::Busy, Reverse(record.used_at)));
         let known = known.into_iter().map(|(slot, _)| slot);
         for slot in known.chain((1..).map(|number| Slot::numbered(&self.folder, number))) {
-            let Some(lock) = slot.try_lock()? else { continue };
+            let Some(lock) = slot.try_lock()?.filter(|_| !slot.is_from_later_version()) else { continue };
             // Read again, now that nobody else can write it.
             let last = slot.read();
             if last.as_ref().is_some_and(|last| !last.is_released && last.job != *job && is_unfinished(&last.job)) {
@@ -70,6 +70,7 @@ impl Pool {
     fn take(&self, slot: Slot, lock: FileLock, last: Option<Record>, job: &JobId) -> Result<Lane> {
         let number = slot.0.file_stem().unwrap_or_default().to_string_lossy();
         let record = Record {
+            version: RECORD_VERSION,
             checkout: self.checkout.clone(),
             // Some projects rely on the name of their folder.
             path: self.trees.join(&*number).join(folder_name(&self.checkout)),
@@ -77,6 +78,7 @@ impl Pool {
             job: job.clone(),
             is_released: false,
             used_at: SystemTime::now(),
+            settled_at: Some(last.as_ref().map_or(UNIX_EPOCH, |last| last.settled_at.unwrap_or(last.used_at))),
             // Without a record, whatever the folder holds is taken for a person's.
             stage: last.as_ref().map_or(Stage::Idle, |last| last.stage),
             shows: last.and_then(|last| last.shows),
@@ -153,7 +155,7 @@ impl IdleLane {
     }
 
     pub fn size(&self) -> u64 {
-        [&self.record.path, &self.slot.0, &self.record.git_dir()].into_iter().map(|folder| files::size(folder)).sum()
+        files::size(&self.record.path) + files::size(&self.slot.0)
     }
 
     pub fn idle_for(&self) -> Duration {

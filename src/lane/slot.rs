@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! lanes/<project>-<hash>/1.lock        held by the job that has the lane; never deleted
-//!                        1.lane/       record.json, the inventory, and what provisioning keeps
+//!                        1.lane/       record.json, the inventory, git/, and what provisioning keeps
 //!                        1/<project>/  the worktree, unless `lanes_parent` puts it elsewhere
 //! ```
 
@@ -11,29 +11,39 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_with::{As, Same};
 use sha2::{Digest, Sha256};
 
 use super::files;
-use crate::contract::JobId;
-use crate::git::{Checkout, Hex, Oid};
+use crate::contract::{JobId, RepoPath};
+use crate::git::{Checkout, Hex, Oid, Pin};
 use crate::process::FileLock;
 
-#[derive(Clone, Debug)]
+/// Of `record.json`. Version 0.1.0 wrote none, which reads as 0.
+pub const RECORD_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot(pub PathBuf);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
+    #[serde(default)]
+    pub version: u32,
     pub checkout: Checkout,
     /// The top of the worktree.
     pub path: PathBuf,
-    /// The name of its git directory, among the repository's other worktrees.
+    /// It tells this lane from the repository's others.
     pub name: String,
     /// The job that has the lane, or had it last.
     pub job: JobId,
     pub is_released: bool,
     pub used_at: SystemTime,
+    /// When the bridge last left the files as its own, if that is not `used_at`.
+    #[serde(default)]
+    pub settled_at: Option<SystemTime>,
     pub stage: Stage,
     /// The job whose commit the lane holds, and that commit.
     #[serde(with = "As::<Option<(Same, Hex)>>")]
@@ -51,8 +61,14 @@ pub enum Stage {
 }
 
 impl Record {
-    pub fn git_dir(&self) -> PathBuf {
-        self.checkout.common_dir.join("worktrees").join(&self.name)
+    pub fn shown_job(&self) -> &JobId {
+        self.shows.as_ref().map_or(&self.job, |(job, _)| job)
+    }
+
+    /// The lane's pin stands in for a record that was lost.
+    pub fn shown_commit(&self) -> Option<Oid> {
+        let pinned = || self.checkout.repo().ok()?.pinned(Pin::Lane(&self.name));
+        self.shows.as_ref().map(|(_, commit)| *commit).or_else(pinned)
     }
 }
 
@@ -83,11 +99,31 @@ impl Slot {
     }
 
     pub fn read(&self) -> Option<Record> {
+        self.read_as::<Record>().filter(|record| record.version <= RECORD_VERSION)
+    }
+
+    /// Whether a later version has used the lane, so that this one must leave it alone.
+    pub fn is_from_later_version(&self) -> bool {
+        self.read_as::<Value>().is_some_and(|record| record["version"].as_u64() > Some(RECORD_VERSION.into()))
+    }
+
+    fn read_as<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_slice(&fs::read(self.0.join("record.json")).ok()?).ok()
     }
 
     pub fn write(&self, record: &Record) -> Result<()> {
         files::replace(&self.0.join("record.json"), serde_json::to_vec(record)?)
+    }
+
+    /// Holds the lane's own repositories, and the bridge's index beside each.
+    pub fn git_folder(&self) -> PathBuf {
+        self.0.join("git")
+    }
+
+    /// The own repository of the lane's top, or of the submodule at `at`.
+    pub fn git_dir(&self, at: &RepoPath) -> PathBuf {
+        let name = if at.is_top() { "top".to_owned() } else { short_hash(&[at.as_bytes()]) };
+        self.git_folder().join(name + ".git")
     }
 
     pub fn contents_file(&self) -> PathBuf {

@@ -1,7 +1,8 @@
-//! The git side of a lane, or of one submodule in it: a linked worktree on a detached `HEAD`.
+//! The git side of a lane, or of one submodule in it.
 //!
-//! Its git directory is written by hand, as gitrepository-layout(5) describes it. `git worktree add` picks its own
-//! name, races with others of its kind, and may write the repository's config.
+//! The bridge runs the user's own repository with the lane as its working tree and with an index from the lane's slot.
+//! So the user's filters, attributes and sparse patterns apply, new objects go straight to their repository, and nothing
+//! has to be registered there.
 
 use std::collections::HashSet;
 use std::fs;
@@ -14,55 +15,57 @@ use serde_with::As;
 
 use super::files;
 use super::index::Index;
+use super::listing::{IndexRow, parse_index};
+use super::own_repo::OwnRepo;
+use super::slot::Slot;
 use crate::contract::RepoPath;
-use crate::git::{Change, Checkout, Git, Hex, Oid, Repo, nul_separated};
+use crate::git::{Change, Checkout, Git, Hex, Oid, Repo, copy_index, nul_separated};
 
-/// The bridge trusts only this index. The one that other programs see is a link to it, until they replace it.
-const OWN_INDEX: &str = "bridge-index";
-pub const SUBMODULES: &str = "submodules";
-const SPARSE_PATTERNS: &str = "info/sparse-checkout";
-const OWN_CONFIG: &str = "config.worktree";
 /// `git restore` takes a third of the time of `git read-tree` on a large tree, but it matches each path against all.
 const FEW_CHANGES: usize = 32;
-/// Anything else in the git directory is someone's unfinished merge, or a stale lock.
-const LASTING: &[&str] = &[
-    "HEAD",
-    "commondir",
-    "gitdir",
-    "index",
-    "info",
-    "refs",
-    "reftable",
-    "git-crypt",
-    OWN_CONFIG,
-    OWN_INDEX,
-    SUBMODULES,
-];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Worktree {
     path: PathBuf,
-    git_dir: PathBuf,
+    slot: Slot,
+    /// From the top of the lane.
+    at: RepoPath,
     /// The user's working tree, whose objects and settings this one shares.
     source: Checkout,
-    /// The source's settings for itself, when this worktree was made.
+    /// The source's sparse patterns and its config for itself, when this worktree was made.
     settings: [Option<Vec<u8>>; 2],
+    /// It may have been filled under other sparse patterns than those in `settings`.
+    has_unknown_patterns: bool,
     /// The commit or tree that the index and the files hold.
     #[serde(with = "As::<Hex>")]
     pub shown: Oid,
 }
 
 impl Worktree {
-    /// Makes a worktree that holds nothing yet.
-    pub fn create(source: &Checkout, path: &Path, git_dir: &Path) -> Result<Self> {
-        let shown = source.repo()?.raw().treebuilder(None)?.write()?;
-        files::remove(git_dir)?;
-        let (path, git_dir, settings) = (path.to_owned(), git_dir.to_owned(), settings_of(source));
-        Ok(Self { path, git_dir, source: source.clone(), settings, shown })
+    /// A worktree that holds nothing yet, at `at` in the lane whose top is `top`.
+    pub fn new(source: &Checkout, slot: &Slot, top: &Path, at: &RepoPath) -> Result<Self> {
+        let worktree = Self {
+            path: at.under(top),
+            slot: slot.clone(),
+            at: at.clone(),
+            source: source.clone(),
+            settings: settings_of(source),
+            has_unknown_patterns: false,
+            shown: source.repo()?.raw().treebuilder(None)?.write()?,
+        };
+        fs::create_dir_all(slot.git_folder())?;
+        files::remove(&worktree.index().file)?;
+        worktree.drop_stale_lock()?;
+        Ok(worktree)
     }
 
-    pub fn git(&self) -> Git {
-        Git::new(&self.git_dir, &self.path)
+    fn git(&self) -> Git {
+        Git::new(&self.source.git_dir, &self.path)
+    }
+
+    pub fn own_repo(&self) -> OwnRepo<'_> {
+        let (git_dir, push_guard) = (self.slot.git_dir(&self.at), self.slot.guard_file());
+        OwnRepo { git_dir, work_tree: &self.path, source: &self.source, push_guard }
     }
 
     pub fn repo(&self) -> Result<Repo> {
@@ -75,92 +78,54 @@ impl Worktree {
 
     /// Whether the user has since changed what a checkout holds, such as its sparse patterns.
     pub fn is_outdated(&self) -> bool {
-        self.settings != settings_of(&self.source)
+        self.has_unknown_patterns || self.settings != settings_of(&self.source)
     }
 
     fn index(&self) -> Index {
-        Index::new(self.git(), self.git_dir.join(OWN_INDEX))
+        Index::new(self.git(), self.slot.git_dir(&self.at).with_extension("index"))
     }
 
-    /// Writes the git directory, with `HEAD` at `head`. A `git gc` never finds it half made.
-    pub fn register(&self, head: Oid) -> Result<()> {
-        files::remove(&self.git_dir)?;
-        let draft = tempfile::Builder::new().prefix("grok-draft-").tempdir_in(&self.source.common_dir)?;
-        let write = |name: &str, bytes: &[u8]| {
-            let file = draft.path().join(name);
-            file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, bytes))
-        };
-        write("commondir", &line("", &self.source.common_dir))?;
-        write("gitdir", &line("", &self.path.join(".git")))?;
-        write("HEAD", b"ref: refs/heads/.invalid\n")?;
-        if let Some(patterns) = &self.settings[0] {
-            write(SPARSE_PATTERNS, patterns)?;
-        }
-        if self.settings[1].is_some() {
-            // A copy would bring `core.worktree` along, which git does not take from an included file.
-            let original = super::guard::quoted(&self.source.git_dir.join(OWN_CONFIG).to_string_lossy());
-            write(OWN_CONFIG, format!("[include]\npath = {original}\n").as_bytes())?;
-        }
-        // git-crypt looks for its keys in the git directory of each worktree.
-        let keys = self.source.git_dir.join("git-crypt");
-        if keys.exists() {
-            files::symlink(&keys, &draft.path().join("git-crypt"))?;
-        }
-        if self.uses_reftable() {
-            fs::create_dir(draft.path().join("reftable"))?;
-        }
-        self.write_head(draft.path(), head)?;
-        self.git_dir.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::rename(draft.path(), &self.git_dir)?;
-        Ok(())
+    fn drop_stale_lock(&self) -> Result<()> {
+        files::remove(&self.index().file.with_extension("index.lock"))
     }
 
-    /// Mends a git directory that was pruned, damaged or left in the middle of something.
+    /// Takes the files on the disk to come from `commit`, and lists those that it should have there. An older index,
+    /// if there is one, tells which of them sparse patterns have left out.
+    pub fn assume_shown(&mut self, commit: Oid, old_index: Option<&Path>) -> Result<Vec<IndexRow>> {
+        let index = self.index();
+        let read_tree = || index.command(&["read-tree", "--reset", &commit.to_string()]).run();
+        let knows_patterns = old_index.is_some_and(|old| copy_index(old, &index.file).is_ok() && read_tree().is_ok());
+        if !knows_patterns {
+            files::remove(&index.file)?;
+            read_tree()?;
+        }
+        // Its exit code only says whether a file differs.
+        index.command(&["update-index", "-q", "--refresh"]).output()?;
+        self.shown = commit;
+        let mut rows = parse_index(&index.command(&["ls-files", "-z", "--stage", "-t"]).run()?)?;
+        self.has_unknown_patterns = self.is_sparse() || rows.iter().any(|row| row.is_sparse);
+        let may_be_left_out = |row: &IndexRow| row.is_sparse || self.is_sparse() && !knows_patterns;
+        rows.retain(|row| !may_be_left_out(row) || files::exists(&self.path, &row.path));
+        Ok(rows)
+    }
+
+    /// Mends what a crash, or someone's use of git in the lane, has left.
     pub fn repair(&self, head: Oid) -> Result<()> {
-        if ["HEAD", "commondir", "gitdir", OWN_INDEX].iter().all(|name| self.git_dir.join(name).is_file()) {
-            let entries = fs::read_dir(&self.git_dir)?.flatten();
-            let mut strays = entries.filter(|entry| !LASTING.iter().any(|name| entry.file_name() == *name));
-            return strays.try_for_each(|entry| files::remove(&entry.path()));
+        self.own_repo().repair(head)?;
+        self.drop_stale_lock()?;
+        if !self.index().file.is_file() {
+            self.index().command(&["read-tree", &self.shown.to_string()]).run()?;
         }
-        self.register(head)?;
-        self.index().command(&["read-tree", &self.shown.to_string()]).run()?;
         self.publish_index()
-    }
-
-    pub fn write_pointer(&self) -> Result<()> {
-        Ok(fs::write(self.path.join(".git"), line("gitdir: ", &self.git_dir))?)
-    }
-
-    /// Where someone may have moved `HEAD`, and whether that is on a branch.
-    pub fn read_head(&self) -> Option<(Oid, bool)> {
-        let repo = Repo::open(&self.git_dir).ok()?;
-        Some((repo.head().ok()??, !repo.raw().head_detached().ok()?))
     }
 
     pub fn set_head(&self, commit: Oid) -> Result<()> {
-        self.write_head(&self.git_dir, commit)?;
+        self.own_repo().set_head(commit)?;
         self.publish_index()
     }
 
-    fn write_head(&self, git_dir: &Path, commit: Oid) -> Result<()> {
-        if self.uses_reftable() {
-            let git = Git::new(git_dir, &self.path);
-            return git.command(["update-ref", "--no-deref", "HEAD", &commit.to_string()]).run().map(drop);
-        }
-        files::replace(&git_dir.join("HEAD"), format!("{commit}\n"))
-    }
-
-    fn uses_reftable(&self) -> bool {
-        self.source.common_dir.join("reftable").is_dir()
-    }
-
     fn publish_index(&self) -> Result<()> {
-        let (own, public) = (self.index().file, self.git_dir.join("index"));
-        files::remove(&public)?;
-        if own.exists() {
-            fs::hard_link(&own, &public).or_else(|_| files::copy_index(&own, &public))?;
-        }
-        Ok(())
+        self.own_repo().set_index(&self.index().file)
     }
 
     /// What showing `target` would change.
@@ -232,11 +197,5 @@ fn stands_alone(change: &Change) -> bool {
 }
 
 fn settings_of(source: &Checkout) -> [Option<Vec<u8>>; 2] {
-    [SPARSE_PATTERNS, OWN_CONFIG].map(|name| fs::read(source.git_dir.join(name)).ok())
-}
-
-fn line(label: &str, path: &Path) -> Vec<u8> {
-    let path = path.as_os_str().as_encoded_bytes();
-    let path = if cfg!(windows) { path.replace("\\", "/") } else { path.to_vec() };
-    [label.as_bytes(), &path, b"\n"].concat()
+    ["info/sparse-checkout", "config.worktree"].map(|name| fs::read(source.git_dir.join(name)).ok())
 }

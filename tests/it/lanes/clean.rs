@@ -57,7 +57,8 @@ fn landed_branches_go_at_once_and_their_jobs_after_a_week() {
     bench.confirm(NOW, &plan);
     assert_eq!(bench.json(&["show", id(&jobs[0])])["error"]["code"], "JOB_UNKNOWN");
     assert!(!bench.world.state().join("jobs").join(id(&jobs[0])).exists());
-    assert_eq!(bench.git(&["worktree", "list"]).lines().count(), 1);
+    assert!(bench.pins("lanes").is_empty());
+    assert_eq!(bench.pins("jobs"), sorted(jobs[3..].iter().map(id)));
     assert_mentions(
         &bench.bridge(&["clean"]).args(NOW).output().success().stdout,
         &["3 jobs: unapplied", "Nothing to"],

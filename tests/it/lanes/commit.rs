@@ -119,7 +119,7 @@ fn an_unconfined_worker_cannot_hide_an_edit_with_git() {
          git update-index --assume-unchanged hidden; printf new > hidden",
     );
     assert_eq!(receipt["changed_files"], json!(["calc.sh", "hidden"]));
-    assert_eq!(bench.git(&["log", "-1", "--format=%s", "own"]), "Mine");
+    assert_eq!(bench.git(&["branch", "--list", "own"]), "");
     assert_eq!(bench.lane(&receipt).git(&["branch", "--show-current"]), "");
 }
 

@@ -5,6 +5,7 @@ mod base;
 mod clean;
 mod commit;
 mod filters;
+mod independence;
 mod repositories;
 mod reuse;
 mod submodules;
@@ -105,6 +106,12 @@ impl Bench {
     /// Where a job's files that no commit holds are kept.
     fn kept(&self, receipt: &Value) -> PathBuf {
         self.world.state().join("jobs").join(id(receipt)).join("kept")
+    }
+
+    /// The names of the refs that keep objects for `jobs` or for `lanes`.
+    fn pins(&self, kind: &str) -> Vec<String> {
+        let names = self.git(&["for-each-ref", "--format=%(refname:lstrip=3)", &format!("refs/grok-delegate/{kind}")]);
+        names.lines().map(String::from).collect()
     }
 
     /// The job's lane, to work in as a person might.

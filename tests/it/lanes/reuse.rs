@@ -46,10 +46,11 @@ fn a_damaged_lane_is_mended_or_rebuilt() {
     let damages = [
         r#"rm -rf "$PWD""#,
         "rm -rf .git deep Makefile",
-        r#"git worktree remove --force "$PWD""#,
+        r#"rm -rf ../../1.lane/git"#,
+        "rm ../../1.lane/record.json",
         r#"rm -rf "$(git rev-parse --git-dir)""#,
-        r#"cd "$(git rev-parse --git-dir)"; echo junk | tee HEAD index; touch index.lock bridge-index.lock MERGE_HEAD"#,
-        "echo junk > \"$(git rev-parse --git-dir)/commondir\"",
+        r#"cd "$(git rev-parse --git-dir)"; echo junk | tee HEAD index; touch index.lock ../top.index.lock MERGE_HEAD"#,
+        "echo junk > \"$(git rev-parse --git-dir)/config\"",
         "chmod -R a-w .",
         r#"cd ..; rm -rf project; ln -s ~ project"#,
         "rm -rf ../../../*",
@@ -60,17 +61,74 @@ fn a_damaged_lane_is_mended_or_rebuilt() {
         receipt = bench.checked_job("", "make check; grep -q text deep/file; git diff --quiet HEAD");
         assert_eq!((&receipt["changed_files"], &receipt["warnings"]), (&json!(["calc.sh"]), &Value::Null), "{damage}");
     }
-    assert_eq!(bench.git(&["worktree", "list"]).lines().count(), 2);
+    assert_eq!(bench.pins("lanes").len(), 1);
     bench.git(&["fsck", "--no-dangling"]);
 }
 
 #[test]
-fn a_persons_file_survives_even_a_lane_without_records() {
+fn a_lost_cache_is_rebuilt_and_only_a_persons_work_is_saved() {
+    let bench = Bench::new(&[(".gitignore", "*.local\n"), ("untouched", "")]);
+    bench.configure(json!({"preset": "standard", "setup_commands": ["mkdir made; touch made/a.local plain"]}));
+    let check = "test -e made/a.local -a -e plain -a -e .mypy_cache/CACHEDIR.TAG -a ! -e notes";
+    let first = bench.checked_job("mkdir .mypy_cache; touch .mypy_cache/CACHEDIR.TAG", check);
+    let lane = bench.lane(&first);
+    let written_at = || fs::metadata(lane.path().join("untouched")).unwrap().modified().unwrap();
+    let before = written_at();
+
+    lane.shell("echo junk > ../../1.lane/inventory");
+    let second = bench.checked_job("", check);
+    assert_eq!((&second["warnings"], written_at()), (&Value::Null, before));
+
+    lane.shell("echo mine | tee notes made/b.local >> Makefile; rm ../../1.lane/inventory");
+    assert_mentions(&details(&bench.checked_job("", check), "LANE_EDITS_SAVED"), &["made/b.local"]);
+    let saved = format!("grok/saved-{}", id(&second));
+    assert_eq!(bench.git(&["diff", "--name-only", text(&second, "branch"), &saved]), "Makefile\nnotes");
+    assert_eq!(read(bench.world.state().join("saved").join(id(&second)).join("made/b.local")), "mine\n");
+}
+
+#[test]
+fn a_dead_jobs_work_is_found_without_the_cache() {
+    let (bench, gate) = (Bench::new(&[("edited", "old"), ("deep/deleted", "")]), Gate::new());
+    let lane = bench.lane(&bench.ok_job(""));
+    let job = bench.start([shell("echo new | tee edited > created; rm -r deep"), hold(&gate)]);
+    gate.wait_reached();
+    lane.shell("rm ../../1.lane/inventory");
+    bench.kill_supervisor();
+    assert_eq!(bench.json(&["show", &job, "--wait"])["changed_files"], json!(["created", "deep/deleted", "edited"]));
+}
+
+#[test]
+fn a_lane_of_a_later_version_is_left_alone() {
+    let bench = Bench::new(&[]);
+    let lane = bench.lane(&bench.ok_job(""));
+    lane.write("../../1.lane/record.json", r#"{"version": 999}"#);
+    let next = bench.ok_job("");
+    assert_ne!(bench.lane(&next).path(), lane.path());
+    assert_eq!((&next["warnings"], lane.read("../../1.lane/record.json").len()), (&Value::Null, 16));
+}
+
+#[test]
+fn a_persons_branches_and_stashes_in_an_idle_lane_are_saved() {
     let bench = Bench::new(&[]);
     let first = bench.ok_job("");
-    bench.lane(&first).shell("echo mine > notes; echo junk > ../../1.lane/inventory");
-    assert_mentions(&details(&bench.ok_job(""), "LANE_EDITS_SAVED"), &["notes"]);
-    assert_eq!(read(bench.world.state().join("saved").join(id(&first)).join("notes")), "mine\n");
+    bench.lane(&first).shell(
+        "git switch --quiet --create mine; touch a; git add a; git commit --quiet -m Mine; git switch --quiet --detach main
+         for name in one two; do echo $name >> Makefile; git stash --quiet --message $name; done",
+    );
+    assert_eq!(bench.shell("git stash list; git branch --list mine"), "");
+    assert_mentions(&details(&bench.ok_job(""), "LANE_EDITS_SAVED"), &["grok/saved-"]);
+    let saved = bench.shell("git for-each-ref --format='%(subject)' 'refs/heads/grok/saved-*' | sed 's/.*: //' | sort");
+    assert_eq!(saved, "Mine\none\ntwo");
+    bench.git(&["fsck", "--no-dangling"]);
+}
+
+impl Bench {
+    fn kill_supervisor(&self) {
+        let processes = self.world.processes();
+        let (supervisor, _) = processes.iter().find(|(_, command)| command.contains("supervise")).unwrap();
+        self.world.signal(*supervisor, "KILL");
+        wait_until("the supervisor has gone", || self.world.processes().iter().all(|(pid, _)| pid != supervisor));
+    }
 }
 
 #[test]
@@ -103,10 +161,7 @@ fn a_dead_jobs_work_reaches_its_own_branch() {
     let (bench, gate) = (Bench::new(&[]), Gate::new());
     let job = bench.start([shell("echo precious > work"), hold(&gate)]);
     gate.wait_reached();
-    let processes = bench.world.processes();
-    let (supervisor, _) = processes.iter().find(|(_, command)| command.contains("supervise")).unwrap();
-    bench.world.signal(*supervisor, "KILL");
-    wait_until("the supervisor has gone", || bench.world.processes().iter().all(|(pid, _)| pid != supervisor));
+    bench.kill_supervisor();
 
     let next = bench.checked_job("", "test ! -e work");
     assert_eq!(next["warnings"], Value::Null);
@@ -125,7 +180,7 @@ fn jobs_at_once_get_a_lane_each_and_only_four_lanes_stay() {
         })
         .collect();
     gate.wait_reached_by(5);
-    let lanes = || bench.git(&["worktree", "list"]).lines().count() - 1;
+    let lanes = || bench.pins("lanes").len();
     assert_eq!(lanes(), 5);
     gate.release();
     for (n, job) in jobs.iter().enumerate() {
@@ -150,7 +205,7 @@ fn a_lane_that_is_long_idle_goes_with_any_projects_next_job() {
     bench.at("other").ok_job("");
     bench.world.assert_no_process_is_left();
     assert!(!lane.path().exists());
-    assert_eq!(bench.git(&["worktree", "list"]).lines().count(), 1);
+    assert!(bench.pins("lanes").is_empty());
     assert_eq!(bench.git(&["show", &format!("grok/saved-{}:notes", id(&first))]), "mine");
 }
 

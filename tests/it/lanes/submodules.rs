@@ -76,3 +76,11 @@ fn a_checkout_that_is_itself_a_submodule() {
     bench.world.repository("super", &[]).shell("git submodule --quiet add ../project; git commit --quiet -m Add");
     bench.at("super/project").round_trip(r#"test "$(git rev-parse --show-toplevel)" = "$PWD""#);
 }
+
+#[test]
+fn a_lost_cache_is_rebuilt_through_the_submodules() {
+    let bench = bench();
+    let check = "grep -q deep vendor/lib/inner/deep; git -C vendor/lib/inner diff --quiet HEAD; test -d unused";
+    bench.lane(&bench.checked_job("", check)).shell("rm ../../1.lane/inventory");
+    assert_eq!(bench.checked_job("", check)["warnings"], Value::Null);
+}

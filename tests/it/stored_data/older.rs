@@ -116,3 +116,45 @@ fn its_guided_session_goes_on() {
     assert_eq!(mcp.call("session_next", session.clone()).json["done"], true);
     assert_eq!(mcp.call("session_end", session).json["answer"], "It subtracts.");
 }
+
+#[test]
+fn doctor_mends_a_repository_that_was_moved_and_its_jobs_follow() {
+    let world = World::new();
+    unpack(&world).shell("mv ../project ../renamed");
+    let project = world.folder("renamed");
+    assert!(project.command("git").arg("branch").output().stderr.contains("Invalid path"));
+
+    assert!(project.bridge(&["doctor"]).output().stdout.contains("mended"));
+
+    project.shell("git branch; git switch --quiet --create other; git gc --quiet; git fsck --no-dangling");
+    assert_eq!(project.json(&["show", CONSULT])["answer"], "It subtracts.");
+    assert_eq!(project.read_on_branch(&project.json(&["show", DEAD]), "notes.txt"), "half done\n");
+    project.bridge(&["apply", LAST]).output().success();
+    let plan = project.json(&["clean", "--older-than", "0"]);
+    let cleaned = project.json(&["clean", "--older-than", "0", "--confirm", plan["token"].as_str().unwrap()]);
+    assert_nothing_was_set_aside(&world, &project, &cleaned);
+    assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
+}
+
+#[test]
+fn its_lanes_are_mended_by_any_projects_next_job() {
+    let world = World::new();
+    let project = unpack(&world);
+    world.project_named("other", fixtures::MAKE).bridge(&["init", "--check"]).output();
+    world.assert_no_process_is_left();
+    project.shell("mv ../project ../renamed; cd ../renamed; git branch; git gc --quiet");
+}
+
+#[test]
+fn what_a_person_left_in_its_lane_is_saved() {
+    let world = World::new();
+    let project = unpack(&world);
+    let lane = world.folder(project.json(&["show", LAST])["worktree_path"].as_str().unwrap());
+    lane.shell("git commit --quiet --allow-empty --message Mine; echo more >> calc.sh");
+
+    let plan = project.json(&["clean", "--older-than", "0"]);
+    project.json(&["clean", "--older-than", "0", "--confirm", plan["token"].as_str().unwrap()]);
+
+    assert_eq!(project.git(&["log", "-1", "--format=%s", &format!("grok/saved-{LAST}^")]), "Mine");
+    assert_eq!(project.git(&["show", "--format=", "--name-only", &format!("grok/saved-{LAST}")]), "calc.sh");
+}
