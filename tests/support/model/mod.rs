@@ -10,7 +10,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-pub use script::{Gate, Step, edit, fail, fail_once, hold, read, say, shell, tool, write};
+pub use script::{Gate, Step, edit, fail, fail_once, fail_times, fail_with, hold, read, say, shell, tool, write};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
@@ -59,6 +59,11 @@ impl Model {
     /// Replaces the catalog with these models and their efforts; the first is the default.
     pub fn offer(&self, models: &[(&str, &[&str])]) {
         self.state.lock().unwrap().catalog = models.iter().map(|(id, efforts)| Self::entry(id, efforts)).collect();
+    }
+
+    /// Has the default model ask for one of Grok's built-in agents, such as `codex`.
+    pub fn require_agent(&self, agent_type: &str) {
+        self.state.lock().unwrap().catalog[0]["agent_type"] = agent_type.into();
     }
 
     /// Leaves the cost out of answers, as the real service often does for a subscription.
@@ -196,7 +201,7 @@ fn serve(mut http: tiny_http::Request, state: &Mutex<State>) {
         let answer = if is_turn { play(&request, state) } else { Ok(json!({"content": "Scripted"})) };
         match answer {
             Ok(delta) => (200, "text/event-stream", stream(&request, delta, state.lock().unwrap().reports_cost)),
-            Err(status) => (status, "application/json", json!({"error": {"message": "scripted failure"}}).to_string()),
+            Err((status, words)) => (status, "application/json", json!({"error": {"message": words}}).to_string()),
         }
     };
     let response = Response::from_string(text)
@@ -206,19 +211,21 @@ fn serve(mut http: tiny_http::Request, state: &Mutex<State>) {
     http.respond(response).ok();
 }
 
-/// The next answer as a chat-completions delta, or an HTTP status.
-fn play(request: &Request, state: &Mutex<State>) -> Result<Value, u16> {
+/// The next answer as a chat-completions delta, or an HTTP status and its words.
+fn play(request: &Request, state: &Mutex<State>) -> Result<Value, (u16, String)> {
     let steps = {
         let mut state = state.lock().unwrap();
         state.requests.push(request.clone());
         request.remaining_steps(&state.scripts)
     };
+    let failure = |status| Err((status, "scripted failure".to_owned()));
     for step in steps {
         match step {
             Step::Hold(gate) => gate.pass(),
-            Step::Fail(status) => return Err(status),
-            Step::FailOnce(status, gate) if gate.arrive() == 1 => return Err(status),
-            Step::FailOnce(..) => {}
+            Step::Fail(status) => return failure(status),
+            Step::FailWith(status, words) => return Err((status, words)),
+            Step::FailTimes(status, times, gate) if gate.arrive() <= times => return failure(status),
+            Step::FailTimes(..) => {}
             Step::Say(text) => return Ok(json!({"content": text})),
             Step::Tool { name, arguments } => {
                 let id = format!("call_{}", request.messages().len());

@@ -18,8 +18,10 @@ pub enum Step {
     },
     Say(String),
     Fail(u16),
+    /// A status and the words of its error.
+    FailWith(u16, String),
     #[serde(skip)]
-    FailOnce(u16, Gate),
+    FailTimes(u16, usize, Gate),
     #[serde(skip)]
     Hold(Gate),
 }
@@ -63,7 +65,16 @@ pub fn fail(status: u16) -> Step {
 
 /// Answers with this HTTP status once, and goes on when asked again.
 pub fn fail_once(status: u16) -> Step {
-    Step::FailOnce(status, Gate::new())
+    fail_times(status, 1)
+}
+
+pub fn fail_times(status: u16, times: usize) -> Step {
+    Step::FailTimes(status, times, Gate::new())
+}
+
+/// As [`fail`], with these words in the error.
+pub fn fail_with(status: u16, words: &str) -> Step {
+    Step::FailWith(status, words.into())
 }
 
 /// Holds the next answer back until the gate is released.
