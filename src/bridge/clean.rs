@@ -12,10 +12,10 @@ use serde_with::As;
 use sha2::{Digest, Sha256};
 
 use super::Bridge;
-use crate::contract::{JobId, Refusal, RefusalCode, Status};
-use crate::git::{Checkout, Hex, Oid, Pin, Repo};
+use crate::contract::{JobId, Part, Refusal, RefusalCode, Status};
+use crate::git::{Checkout, Hex, Oid, Repo};
 use crate::grok::Session;
-use crate::job::{self, Trail};
+use crate::job::{self, BranchState, Trail};
 use crate::lane::{self, IdleLane};
 use crate::store::{self, Fate};
 
@@ -71,15 +71,6 @@ pub struct OldLane {
     lane: IdleLane,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum BranchState {
-    Applied,
-    Merged,
-    Unapplied,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
@@ -91,6 +82,7 @@ pub enum Stay {
     CheckedOut,
     Unapplied,
     Recent,
+    Unreadable,
 }
 
 impl Bridge {
@@ -104,12 +96,9 @@ impl Bridge {
     pub fn plan_clean(&self, options: &CleanOptions) -> Result<CleanPlan> {
         let root = self.root(None)?;
         self.follow_moves();
-        job::living(&self.store)?;
-        let named = options.jobs.iter().map(|id| Ok(self.job(id)?.thread)).collect::<Result<BTreeSet<_>>>()?;
-        let mut threads = BTreeMap::<_, Vec<_>>::new();
-        for fate in self.store.fates(&root)? {
-            threads.entry(fate.job.thread.clone()).or_default().push(fate);
-        }
+        self.settle_all()?;
+        let named = options.jobs.iter().map(|id| Ok(self.find(id)?.thread)).collect::<Result<BTreeSet<_>>>()?;
+        let mut threads = self.store.threads(&root)?;
         threads.retain(|thread, _| named.is_empty() || named.contains(thread));
 
         // Only consults can have run outside a repository. With branches to judge, git must work.
@@ -135,7 +124,12 @@ impl Bridge {
             bail!(plan_changed("nothing was removed: the plan is no longer the one that gave this token"));
         }
         plan.warnings.clear();
-        // First, since the jobs hold the only record of which transcripts are theirs.
+        // Removing branches, rows and lanes takes writes. On a full disk, these two make room for them.
+        self.store.spend_reserve();
+        for job in &plan.jobs {
+            lane::remove(&self.store.files(&job.job_id).part(Part::Tests))?;
+        }
+        // Before the jobs, since they hold the only record of which transcripts are theirs.
         if !plan.sessions.is_empty() {
             job::delete_sessions(&self.settings, &plan.sessions)?;
         }
@@ -164,17 +158,9 @@ impl Bridge {
     }
 
     fn remove_jobs(&self, plan: &mut CleanPlan) -> Result<()> {
-        let mut deleted = BTreeSet::new();
-        for job in std::mem::take(&mut plan.jobs) {
-            if deleted.contains(&job.thread) || self.store.delete_thread(&job.thread)? {
-                deleted.insert(job.thread.clone());
-                lane::remove(&self.store.files(&job.job_id).folder)?;
-                plan.jobs.push(job);
-            }
-        }
-        // Consults can have run outside a repository.
-        let pins = plan.jobs.iter().map(|job| Pin::Job(&job.job_id));
-        Repo::discover(&self.root(None)?).map_or(Ok(()), |repo| repo.unpin(pins))
+        let gone = job::forget(&self.store, &self.root(None)?, plan.jobs.iter().map(|job| &job.thread))?;
+        plan.jobs.retain(|job| gone.contains(&job.job_id));
+        Ok(())
     }
 }
 
@@ -232,8 +218,12 @@ impl Planner<'_> {
             () if any(|fate| fate.used.is_none()) && !is_named => return Ok(Some(Stay::Unread)),
             () => {}
         }
-        let trails = thread.iter().map(|fate| Ok(store.load(&fate.job.id)?.unwrap_or_default()));
-        let trails: Vec<Trail> = trails.collect::<Result<_>>()?;
+        let trails = match job::trails_of(store, thread) {
+            Ok(trails) => trails,
+            // The records go, and a branch that only they could name stays.
+            Err(_) if is_named => Vec::new(),
+            Err(_) => return Ok(Some(Stay::Unreadable)),
+        };
         if let Some(stay) = self.add_branches(thread, &trails)? {
             return Ok(Some(stay));
         }
@@ -271,10 +261,7 @@ impl Planner<'_> {
         let bases: BTreeMap<_, _> = trails.iter().filter_map(|it| it.branch.as_ref().zip(it.base)).collect();
         for (name, base) in bases {
             let Some(tip) = repo.branch_tip(name) else { continue };
-            let is_at_tip = |trail: &Trail| trail.commit == Some(tip);
-            let was_applied = thread.iter().zip(trails).any(|(fate, trail)| fate.is_applied && is_at_tip(trail));
-            // A branch that git cannot judge counts as unapplied.
-            let state = state_of(checkout, repo, base, tip, was_applied).unwrap_or(BranchState::Unapplied);
+            let state = BranchState::of(checkout, repo, thread, trails, base, tip);
             if state == BranchState::Unapplied && self.options.jobs.is_empty() {
                 stay = Some(Stay::Unapplied);
             } else if self.branches_in_use.contains(name) {
@@ -285,14 +272,4 @@ impl Planner<'_> {
         }
         Ok(stay)
     }
-}
-
-fn state_of(checkout: &Checkout, repo: &Repo, base: Oid, tip: Oid, was_applied: bool) -> Result<BranchState> {
-    Ok(if lane::is_merged(repo, base, tip)? {
-        BranchState::Merged
-    } else if was_applied && !lane::is_undone(checkout, base, tip)? {
-        BranchState::Applied
-    } else {
-        BranchState::Unapplied
-    })
 }

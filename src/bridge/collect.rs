@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Bridge;
 use crate::contract::{JobId, Refusal};
 use crate::job;
-use crate::receipt::Bounded;
+use crate::receipt::{Bounded, bound_value};
 use crate::store::{Document, Job};
 
 /// The least room in which a receipt is worth showing.
@@ -30,16 +31,18 @@ impl Bridge {
     /// Hands over this conversation's finished results, each only once, as many as fit in `room` bytes.
     pub fn collect(&mut self, room: usize) -> Result<Collected> {
         let Some(owner) = &self.owner else { return Ok(Collected::default()) };
-        let jobs = self.store.undelivered(owner)?.into_iter().map(|job| job::settle(&self.store, job));
-        let (mut ended, unfinished): (Vec<_>, Vec<_>) =
-            jobs.collect::<Result<Vec<_>>>()?.into_iter().partition(|job| job.status.has_ended());
+        let jobs = self.store.undelivered(owner)?.into_iter().map(|job| job::settle_or_fail(&self.store, job));
+        let (mut ended, unfinished): (Vec<_>, Vec<_>) = jobs.partition(|job| job.status.has_ended());
         ended.truncate(room / RECEIPT_BYTES);
         ended.retain(|job| self.take_delivery(&job.id));
         let mut results = Vec::new();
         for job in &ended {
             // Its root was granted to this conversation when it started the job.
             self.roots.admit(&job.root);
-            results.push(self.result_for_host(&job.id, room / ended.len())?);
+            results.push(self.result_for_host(&job.id, room / ended.len()).unwrap_or_else(|error| {
+                let refusal = json!({"job_id": job.id, "error": Refusal::from(error)});
+                Bounded { json: bound_value(refusal, RECEIPT_BYTES), text: None }
+            }));
         }
         Ok(Collected { results, unfinished: unfinished.into_iter().map(|job| job.id).collect() })
     }

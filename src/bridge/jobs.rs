@@ -95,6 +95,11 @@ impl Bridge {
 
     /// A job whose supervisor has died is wound up first, so no caller sees it as running.
     pub(super) fn job(&self, id: &JobId) -> Result<Job> {
+        job::settle(&self.store, self.find(id)?)
+    }
+
+    /// The job's row as it was stored, if its root is granted.
+    pub(super) fn find(&self, id: &JobId) -> Result<Job> {
         self.root(None)?;
         let is_granted = |job: &Job| self.roots.all().contains(&job.root);
         let mut job = self.store.job(id)?;
@@ -102,7 +107,7 @@ impl Bridge {
             self.follow_moves();
             job = self.store.job(id)?.filter(is_granted);
         }
-        job::settle(&self.store, job.ok_or_else(|| Refusal::job_unknown(id))?)
+        Ok(job.ok_or_else(|| Refusal::job_unknown(id))?)
     }
 
     /// Takes over the jobs that a granted root had before it was moved.
@@ -111,40 +116,43 @@ impl Bridge {
     }
 
     pub fn rows(&self, ids: &[JobId]) -> Result<Vec<JobRow>> {
-        ids.iter().map(|id| self.job(id).map(JobRow::from)).collect()
+        ids.iter().map(|id| Ok(job::settle_or_fail(&self.store, self.find(id)?).into())).collect()
+    }
+
+    /// The jobs of the granted roots that were unfinished until now, oldest first. The dead ones come back ended.
+    pub(super) fn settle_all(&self) -> Result<Vec<Job>> {
+        self.root(None)?;
+        let own = self.store.unfinished()?.into_iter().filter(|job| self.roots.all().contains(&job.root));
+        Ok(own.map(|job| job::settle_or_fail(&self.store, job)).collect())
     }
 
     /// Oldest first.
     pub fn unfinished(&self) -> Result<Vec<JobRow>> {
-        self.root(None)?;
-        let jobs = job::living(&self.store)?.into_iter();
-        Ok(jobs.filter(|job| self.roots.all().contains(&job.root)).map(JobRow::from).collect())
+        Ok(self.settle_all()?.into_iter().filter(|job| !job.status.has_ended()).map(JobRow::from).collect())
     }
 
     /// The unfinished jobs, then the newest.
     pub fn jobs(&self, limit: usize) -> Result<Vec<JobRow>> {
         self.follow_moves();
-        let mut rows = self.unfinished()?;
-        let mut ended = Vec::new();
+        let mut jobs = self.settle_all()?;
         for root in self.roots.all() {
-            ended.extend(self.store.latest_ended(root, limit)?);
+            let mut ended = self.store.latest_ended(root, limit)?;
+            ended.retain(|job| jobs.iter().all(|listed| listed.id != job.id));
+            jobs.extend(ended);
         }
-        ended.retain(|job| rows.iter().all(|row| row.job_id != job.id));
-        ended.sort_by_key(|job| -job.sequence);
-        rows.extend(ended.into_iter().map(JobRow::from));
-        rows.truncate(limit);
-        Ok(rows)
+        jobs.sort_by_key(|job| if job.status.has_ended() { (true, -job.sequence) } else { (false, job.sequence) });
+        Ok(jobs.into_iter().take(limit).map(JobRow::from).collect())
     }
 
     /// Returns when all of the jobs have ended, or the time is up.
     pub fn wait(&self, ids: &[JobId], wait: Wait<'_>, progress: &mut dyn FnMut(&[JobRow])) -> Result<()> {
         let started = Instant::now();
         let mut rows = self.rows(ids)?;
-        let mut watch = job::Watch::new(wait.cancel);
+        let watch = job::Watch::new(wait.cancel);
         loop {
             let left = wait.timeout.saturating_sub(started.elapsed());
             // A job's lock outlasts its receipt by a moment, in which its lane is still taken.
-            let is_busy = |row: &&JobRow| !row.status.has_ended() || job::is_supervised(&self.store, &row.job_id);
+            let is_busy = |row: &&JobRow| !row.status.has_ended() || self.store.files(&row.job_id).is_supervised();
             let Some(busy) = rows.iter().find(is_busy).filter(|_| !left.is_zero() && !wait.cancel.is_cancelled())
             else {
                 return Ok(());

@@ -38,7 +38,7 @@ use output::Output;
 use tracing::level_filters::LevelFilter;
 
 use crate::bridge::Bridge;
-use crate::contract::Refusal;
+use crate::contract::{JobId, Refusal};
 use crate::settings::{Home, Settings};
 
 /// Hand a coding job to your own Grok CLI in a git worktree, and get back a receipt you can believe.
@@ -79,6 +79,12 @@ enum Command {
     /// Run one job; the bridge starts this itself
     #[command(hide = true)]
     Supervise,
+    /// Wind up a job whose supervisor has died; the bridge starts this itself
+    #[command(hide = true)]
+    Recover {
+        job: JobId,
+        sessions: Vec<u32>,
+    },
     #[command(hide = true)]
     Install(install::Args),
 }
@@ -129,6 +135,10 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Completions(args)) => completions::run(args, output),
         Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
         Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),
+        Some(Command::Recover { job, sessions }) => {
+            crate::job::recover(&job, &sessions);
+            Ok(Exit::Ok)
+        }
         None if std::io::stdin().is_terminal() => Ok(Cli::command().print_help().map(|()| Exit::Ok)?),
         None => serve(ServeArgs::default()).map(|()| Exit::Ok),
     }

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantNames,
@@ -29,6 +30,8 @@ pub enum ReasonCode {
     SetupFailed,
     SchemaMismatch,
     Interrupted,
+    // A newer version stored the reason. Its own code opens the detail.
+    Unknown,
 }
 
 #[derive(
@@ -60,15 +63,17 @@ pub enum WarningCode {
     TestsChanged,
     WrittenByTests,
     VariablesWithheld,
+    // A newer version stored the warning. Its own code opens the detail.
+    Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Reason {
     pub code: ReasonCode,
     pub detail: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Warning {
     pub code: WarningCode,
     pub detail: String,
@@ -108,4 +113,33 @@ impl Warning {
     pub fn new(code: WarningCode, detail: impl Into<String>) -> Self {
         Self { code, detail: detail.into() }
     }
+}
+
+impl<'de> Deserialize<'de> for Reason {
+    fn deserialize<D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        code_and_detail(stored, ReasonCode::Unknown).map(|(code, detail)| Self { code, detail })
+    }
+}
+
+impl<'de> Deserialize<'de> for Warning {
+    fn deserialize<D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        code_and_detail(stored, WarningCode::Unknown).map(|(code, detail)| Self { code, detail })
+    }
+}
+
+/// A code that this binary does not know moves into the detail.
+fn code_and_detail<'de, C: DeserializeOwned, D: Deserializer<'de>>(
+    stored: D,
+    unknown: C,
+) -> Result<(C, String), D::Error> {
+    #[derive(Deserialize)]
+    struct AnyCode {
+        code: String,
+        detail: String,
+    }
+    let AnyCode { code, detail } = AnyCode::deserialize(stored)?;
+    Ok(match serde_json::from_value(code.as_str().into()) {
+        Ok(known) => (known, detail),
+        Err(_) => (unknown, format!("{code}: {detail}")),
+    })
 }

@@ -26,6 +26,7 @@ pub enum RefusalCode {
     SessionUnknown,
     InsideJob,
     RestartNeeded,
+    StoreUnavailable,
     // Applying and cleaning.
     JobNotOk,
     NothingToApply,

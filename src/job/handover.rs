@@ -15,7 +15,7 @@ pub(super) struct Order<S> {
     pub spec: S,
 }
 
-/// The one line that the supervisor answers: the job, which for a repeated `correlation_id` is an earlier one.
+/// The one line that a supervisor or a recovery answers. For a repeated `correlation_id`, the job is an earlier one.
 pub(super) type Answer = Result<JobId, Refusal>;
 
 /// The submitter may have gone; the job does not depend on it.

@@ -33,9 +33,10 @@ pub fn steer(store: &Store, job: &Job, text: &str, mode: SteerMode) -> Result<()
 }
 
 pub fn cancel(store: &Store, job: &JobId) -> Result<()> {
-    store.request_cancel(job)?;
+    let was_heard = Doorbell::ring(&store.files(job).cancel_bell());
+    let stored = store.request_cancel(job);
     Doorbell::ring(&store.files(job).doorbell());
-    Ok(())
+    if was_heard { Ok(()) } else { stored }
 }
 
 /// The supervisor's end.
@@ -51,6 +52,8 @@ impl Mailbox {
     /// Called before the job's row exists, so that no ring is missed.
     pub fn install(store: &Arc<Store>, job: &JobId, transport: Transport, cancel: &Cancel) -> Result<Arc<Self>> {
         let mut doorbell = Doorbell::install(&store.files(job).doorbell())?;
+        let (mut cancel_bell, cancelled) = (Doorbell::install(&store.files(job).cancel_bell())?, cancel.clone());
+        std::thread::spawn(move || cancel_bell.wait().map(|()| cancelled.cancel()));
         let control = Control::new(transport);
         let mailbox = Arc::new(Self { control, store: store.clone(), job: job.clone(), late: Mutex::default() });
         let (listener, cancel) = (mailbox.clone(), cancel.clone());

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::spec::Spec;
 use crate::git::{Checkout, Pin, Repo};
 use crate::lane;
-use crate::store::{Job, Store};
+use crate::store::{Job, Store, Stored};
 
 /// Gives the project at `root` the jobs and lanes that it had at an earlier path.
 pub fn follow_moves(store: &Store, root: &Path) -> Result<()> {
@@ -32,7 +32,7 @@ pub fn follow_moves(store: &Store, root: &Path) -> Result<()> {
         if checkout.prefix != old.prefix {
             continue;
         }
-        let mut moved: Vec<_> = store.fates(&old_root)?.into_iter().map(|fate| fate.job).collect();
+        let mut moved: Vec<_> = store.threads(&old_root)?.into_values().flatten().map(|fate| fate.job).collect();
         if old_repo.is_some() {
             // Another repository has taken the old path, and may have jobs and lanes of its own.
             moved.retain(|job| jobs.iter().any(|ours| ours.thread == job.thread));
@@ -41,7 +41,7 @@ pub fn follow_moves(store: &Store, root: &Path) -> Result<()> {
         }
         // The rows come last, so that a move which is interrupted is found again.
         for job in &moved {
-            if let Some(spec) = store.load::<Spec>(&job.id)? {
+            if let Stored::Read(spec) = store.read::<Spec>(&job.id)? {
                 store.save(&job.id, &Spec { root: root.to_owned(), checkout: Some(checkout.clone()), ..spec })?;
             }
         }

@@ -1,105 +1,90 @@
-//! Ending a job however it went: by its supervisor, or by whoever next finds that supervisor dead.
+//! Winding up a job whose supervisor has died.
+//!
+//! That takes git and the project's filters, so it runs in a process of its own, in which git has a time limit. The
+//! supervisor's guard starts that process. If the guard died too, whoever next reads the job or its project does.
 
-use std::fs;
+use std::process::Stdio;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
-use super::history::History;
-use super::{Spec, Trail, branch};
+use super::ending::{Ending, wind_up};
+use super::handover::{Answer, answer};
+use super::spec::Spec;
+use super::trail::Trail;
 use crate::contract::{JobId, Reason, ReasonCode, Receipt, Status};
-use crate::git::Checkout;
 use crate::grok;
-use crate::lane::{Commit, Lane};
-use crate::process::{self, FileLock};
-use crate::store::{Job, Store};
+use crate::process::{self, Cancel, FileLock, JOB_MARKER};
+use crate::settings::Home;
+use crate::store::{Job, Store, Stored};
 
-pub(super) enum Ending {
-    /// The receipt is complete.
-    Judged,
-    Cancelled,
-    Failed(Reason),
-}
-
-/// Whether a process holds the job's lock. If that cannot be told, the job is left alone.
-pub fn is_supervised(store: &Store, job: &JobId) -> bool {
-    FileLock::is_held(&store.files(job).lock()).unwrap_or(true)
-}
-
-/// The unfinished jobs of all projects, oldest first, once the dead ones have been wound up.
-pub fn living(store: &Store) -> Result<Vec<Job>> {
-    let mut jobs = store.unfinished()?.into_iter().map(|job| settle(store, job)).collect::<Result<Vec<_>>>()?;
-    jobs.retain(|job| !job.status.has_ended());
-    Ok(jobs)
-}
+/// The hidden command that runs [`recover`].
+pub(super) const COMMAND: &str = "recover";
 
 /// The job as it truly stands: one whose supervisor has died is wound up first.
 pub fn settle(store: &Store, job: Job) -> Result<Job> {
-    if job.status.has_ended() || is_supervised(store, &job.id) {
+    if job.status.has_ended() || store.files(&job.id).is_supervised() {
         return Ok(job);
     }
-    let files = store.files(&job.id);
-    process::create_private_dir(&files.folder)?;
-    let _lock = FileLock::acquire(&files.lock())?;
-    // It may have ended just after its row was read, or another process may have got here first.
-    let job = store.job(&job.id)?.unwrap_or(job);
-    let Some(spec) = store.load::<Spec>(&job.id)?.filter(|_| !job.status.has_ended()) else { return Ok(job) };
+    // It may have ended just after its row was read.
+    let reread = || store.job(&job.id).map(|job| job.filter(|job| job.status.has_ended()));
+    if let Some(ended) = reread()? {
+        return Ok(ended);
+    }
+    let mut recovery = process::detached_self()?;
+    recovery.args([COMMAND, job.id.as_str()]).current_dir(store.folder()).env_remove(JOB_MARKER).stderr(Stdio::null());
+    let said = recovery.output().context("cannot start to wind up a dead job")?.stdout;
+    if let Ok(Err(refusal)) = serde_json::from_slice::<Answer>(&said) {
+        bail!(refusal);
+    }
+    reread()?.with_context(|| format!("job {} has died, and could not be wound up", job.id))
+}
 
-    let mut warnings = spec.warnings.clone();
-    let mut trail: Trail = store.load(&job.id)?.unwrap_or_default();
-    warnings.extend(trail.base_warnings.iter().cloned());
-    store.set_takes_messages(&job.id, false)?;
-    warnings.extend(store.take_messages(&job.id)?.iter().map(|message| grok::undelivered(&message.text)));
-    let receipt = Receipt { job_id: job.id.clone(), warnings, usage: job.progress.usage.clone(), ..Receipt::default() };
+/// Like [`settle`], for one job among many. A dead job that cannot be wound up counts as failed, and fails no other.
+pub fn settle_or_fail(store: &Store, job: Job) -> Job {
+    settle(store, job.clone()).unwrap_or_else(|error| {
+        tracing::debug!("{error:#}");
+        Job { status: Status::Failed, ..job }
+    })
+}
+
+/// The recovery process. `sessions` are those that the supervisor's children led when it died.
+pub fn recover(id: &JobId, sessions: &[u32]) {
+    answer(&end_dead_job(id, sessions).map(|()| id.clone()).map_err(Into::into));
+    process::exit_with_own_tools();
+}
+
+fn end_dead_job(id: &JobId, sessions: &[u32]) -> Result<()> {
+    process::contain_own_tools()?;
+    process::limit_tools(Duration::ZERO, &Cancel::default());
+    let state = Home::locate()?.state;
+    let files = crate::store::JobFiles::new(&state, id);
+    // Shared, so that the job still reads as dead and its readers wait here for the outcome.
+    let _supervisor_has_gone = FileLock::share(&files.lock())?;
+    // Before the store is opened, which may fail on a disk that these very processes are filling.
+    process::reap(id, sessions);
+
+    let store = Store::open(&state)?;
+    process::create_private_dir(&files.folder)?;
+    let _turn = FileLock::acquire(&files.recovery_lock())?;
+    let Some(job) = store.job(id)?.filter(|job| !job.status.has_ended()) else { return Ok(()) };
+    store.finish(&interrupted(&store, &job)?)
+}
+
+fn interrupted(store: &Store, job: &Job) -> Result<Receipt> {
     let phase = job.progress.phase.map_or("queued", |phase| phase.as_str());
     let reason = Reason::new(ReasonCode::Interrupted, format!("the job's supervisor died while it was {phase}"));
-    store.finish(&wind_up(store, &spec, &mut trail, receipt, Ending::Failed(reason)))?;
-    Ok(store.job(&job.id)?.unwrap_or(job))
-}
-
-/// Ends the job's processes, saves any work that is not yet on its branch, and completes the receipt.
-pub(super) fn wind_up(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt: Receipt, ending: Ending) -> Receipt {
-    process::reap(&spec.id);
-    if let Some(temp) = &trail.temp {
-        let _ = fs::remove_dir_all(temp);
-    }
-    (receipt.status, receipt.reasons) = match ending {
-        Ending::Judged => return receipt,
-        Ending::Cancelled => (Status::Cancelled, Vec::new()),
-        Ending::Failed(reason) => (Status::Failed, vec![reason]),
+    let mut receipt = Receipt { job_id: job.id.clone(), usage: job.progress.usage.clone(), ..Receipt::default() };
+    let (spec, mut trail) = match (store.read::<Spec>(&job.id)?, store.read::<Trail>(&job.id)?) {
+        (Stored::Newer(refusal), _) | (_, Stored::Newer(refusal)) => bail!(refusal),
+        (Stored::Read(spec), Stored::Read(trail)) => (spec, trail),
+        (Stored::Read(spec), Stored::Absent) => (spec, Trail::default()),
+        // The next job in its lane saves whatever is there.
+        _ => return Ok(Receipt { status: Status::Failed, reasons: vec![reason], ..receipt }),
     };
-    receipt.next = None;
-    if spec.kind.writes() {
-        let saved = save_lane(store, spec, trail, &mut receipt);
-        let repo = spec.repository().and_then(Checkout::repo);
-        let described = repo.and_then(|repo| branch::describe(&repo, &store.files(&spec.id), trail, &[], &mut receipt));
-        if let Err(error) = saved.and(described) {
-            receipt
-                .reasons
-                .push(Reason::new(ReasonCode::Interrupted, format!("the work could not be saved: {error:#}")));
-        }
-    }
-    let can_go_on = trail.branch.is_some() || receipt.usage.as_ref().is_some_and(|usage| usage.turns > 0);
-    receipt.hint = can_go_on.then(|| format!("To go on from here, send a task with `resume`: \"{}\".", spec.id));
-    receipt
-}
-
-/// Commits the lane only if the worker had it: at other times it shows the base, a control tree or tests' leavings.
-fn save_lane(store: &Store, spec: &Spec, trail: &mut Trail, receipt: &mut Receipt) -> Result<()> {
-    let Some(mut lane) = trail.lane.as_ref().map(|root| Lane::reopen(root, &spec.id)).transpose()?.flatten() else {
-        return Ok(());
-    };
-    let path = lane.path().to_string_lossy().into_owned();
-    if lane.is_with_worker() {
-        // If the commit fails, this is where the work stays.
-        receipt.worktree_path = Some(path.clone());
-        let checkout = spec.repository()?;
-        let scope = History::load(store, spec)?.scope(&checkout.prefix)?;
-        let (message, files) = (branch::commit_message(spec), store.files(&spec.id));
-        let work = lane.commit(&Commit { message: &message, scope: &scope, keep_in: &files.folder, setup: None })?;
-        receipt.reasons.extend(work.findings);
-        receipt.warnings.extend(work.warnings);
-        branch::publish(store, spec, &checkout.repo()?, trail, work.commit)?;
-    }
-    receipt.worktree_path = trail.commit.as_ref().map(|_| path);
-    lane.release()
+    receipt.warnings = [&spec.warnings[..], &trail.base_warnings].concat();
+    // On a full disk these fail, and the job must end all the same.
+    let messages = store.set_takes_messages(&job.id, false).and_then(|()| store.take_messages(&job.id));
+    receipt.warnings.extend(messages.iter().flatten().map(|message| grok::undelivered(&message.text)));
+    Ok(wind_up(store, &spec, &mut trail, receipt, Ending::Failed(reason)))
 }

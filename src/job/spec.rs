@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
+use crate::contract::json::known_fields;
 use crate::contract::{JobId, JobKind, ProjectFile, Task, Warning};
 use crate::git::{Checkout, Hex, Oid};
 use crate::settings::Budget;
@@ -19,7 +20,9 @@ pub struct Spec {
     /// Only a consult can do without one.
     pub checkout: Option<Checkout>,
     /// With what it inherits, its paths relative, and its schema spelled out.
+    #[serde(deserialize_with = "known_fields")]
     pub task: Task,
+    #[serde(deserialize_with = "known_fields")]
     pub project: ProjectFile,
     pub budget: Budget,
     pub test_commands: Vec<String>,

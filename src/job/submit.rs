@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -11,6 +13,9 @@ use super::handover::{Answer, Order};
 use crate::contract::JobId;
 use crate::process::{self, JOB_MARKER};
 use crate::store::Store;
+
+/// A snapshot can hang in a git filter, and the caller needs the job's id in order to cancel it.
+const BASE_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
     let files = store.files(&spec.id);
@@ -31,10 +36,20 @@ pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
     std::thread::spawn(move || supervisor.wait());
 
     let order = serde_json::to_string(&Order { version: env!("CARGO_PKG_VERSION").to_owned(), spec })?;
-    let mut line = String::new();
-    let _ = writeln!(&input, "{order}").and_then(|()| BufReader::new(output).read_line(&mut line));
+    let (sender, answers) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut line = String::new();
+        let _ = writeln!(&input, "{order}").and_then(|()| BufReader::new(output).read_line(&mut line));
+        sender.send(line)
+    });
+    let line = loop {
+        match answers.recv_timeout(BASE_PATIENCE) {
+            Err(RecvTimeoutError::Timeout) if store.job(&spec.id)?.is_none() => {}
+            line => break line.unwrap_or_default(),
+        }
+    };
     let answer = serde_json::from_str::<Answer>(&line);
-    // A supervisor that died after it wrote the row has left a job, which will be found interrupted.
+    // Once the row is written there is a job, even if its supervisor is slow to answer or has died.
     if answer.as_ref().is_ok_and(|answer| answer.as_ref() == Ok(&spec.id)) || store.job(&spec.id)?.is_some() {
         return Ok(spec.id.clone());
     }

@@ -8,11 +8,13 @@ use anyhow::{Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::context::Run;
+use super::ending::{Ending, wind_up};
+use super::expiry::expire_old_jobs;
 use super::handover::{Order, acknowledge, answer};
 use super::journal::Journal;
 use super::mailbox::Mailbox;
-use super::recover::{Ending, wind_up};
-use super::{Spec, living, pipeline, reading};
+use super::recover::settle_or_fail;
+use super::{Spec, pipeline, reading};
 use crate::contract::{JobId, Reason, ReasonCode, Receipt, Refusal, RefusalCode};
 use crate::lane;
 use crate::process::{self, Cancel, FileLock};
@@ -26,7 +28,11 @@ enum Opened {
 
 pub fn supervise() -> Result<()> {
     match open() {
-        Ok(Opened::New(run, lock)) => return see_through(&run, lock),
+        Ok(Opened::New(run, lock)) => {
+            // If the receipt cannot be stored, the guard is not dismissed and tries again.
+            see_through(&run, lock).unwrap_or_else(|error| tracing::error!("cannot end the job: {error:#}"));
+            process::exit_with_own_tools();
+        }
         Ok(Opened::Existing(id)) => answer(&Ok(id)),
         Err(error) => answer(&Err(error.into())),
     }
@@ -37,12 +43,15 @@ fn see_through(run: &Run, lock: FileLock) -> Result<()> {
     let receipt = run.carry_out();
     acknowledge(&run.spec.id);
     run.store.finish(&receipt)?;
+    process::dismiss_guard();
     drop(lock);
-    // It can mean deleting gigabytes, which no waiter should wait for.
+    // This can mean deleting gigabytes, so it comes after the waiters have been woken.
     if process::stuck_tool().is_none() {
         lane::evict_idle(&run.home.state);
+        if let Err(error) = expire_old_jobs(&run.store, &run.spec.root, run.spec.checkout.as_ref()) {
+            tracing::warn!("cannot remove old jobs: {error:#}");
+        }
     }
-    process::exit_with_own_tools();
     Ok(())
 }
 
@@ -57,12 +66,14 @@ fn open() -> Result<Opened> {
     let spec: Spec = serde_json::from_value(order.spec)?;
     let home = Home::locate()?;
     let settings = Settings::load(&home)?;
-    let store = Arc::new(Store::open(&home.state)?);
+    let store = Arc::new(Store::open_for_supervisor(&home.state)?);
     let files = store.files(&spec.id);
-    process::adopt_orphans()?;
+    process::contain_own_tools()?;
 
-    // Dead jobs must not fill the queue, nor answer to their `correlation_id`.
-    living(&store)?;
+    // This frees their lanes. Another project's dead jobs are not this job's to wait for.
+    for job in store.unfinished()?.into_iter().filter(|job| job.root == spec.root) {
+        settle_or_fail(&store, job);
+    }
     let lock = FileLock::acquire(&files.lock())?;
     let cancel = Cancel::default();
     process::limit_tools(Duration::from_secs(spec.budget.timeout_seconds.value), &cancel);

@@ -1,40 +1,48 @@
-//! Waiting for jobs to end, without polling: a thread blocks on each one's lock.
+//! Waiting for jobs to end, without polling.
+//!
+//! A thread blocks on a job's lock, and cannot be called back. So all waiters of a process share one for each job.
 
-use std::collections::HashSet;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crate::contract::JobId;
 use crate::process::{Cancel, FileLock};
 use crate::store::Store;
 
-pub struct Watch {
-    watched: HashSet<JobId>,
-    /// Carries the job whose lock came free, or `None` on cancellation.
-    sender: Sender<Option<JobId>>,
-    woken: Receiver<Option<JobId>>,
-}
+/// The locks on which a thread is blocked.
+static WATCHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+static CHANGED: Condvar = Condvar::new();
+
+pub struct Watch(Cancel);
 
 impl Watch {
     pub fn new(cancel: &Cancel) -> Self {
-        let (sender, woken) = mpsc::channel();
-        let cancelled = sender.clone();
-        cancel.on_cancel(move || drop(cancelled.send(None)));
-        Self { watched: HashSet::new(), sender, woken }
+        cancel.on_cancel(|| {
+            // With the mutex held, no waiter is between its check and its sleep.
+            let _held = watched();
+            CHANGED.notify_all();
+        });
+        Self(cancel.clone())
     }
 
-    /// Returns when a job that was ever passed here ends, on cancellation, or after `timeout`.
-    pub fn until_one_ends<'a>(&mut self, store: &Store, jobs: impl IntoIterator<Item = &'a JobId>, timeout: Duration) {
-        for job in jobs.into_iter().filter(|job| self.watched.insert((*job).clone())) {
-            let (job, lock, sender) = (job.clone(), store.files(job).lock(), self.sender.clone());
+    /// Returns when one of the jobs ends, on cancellation, or after `timeout`.
+    pub fn until_one_ends<'a>(&self, store: &Store, jobs: impl IntoIterator<Item = &'a JobId>, timeout: Duration) {
+        let locks: Vec<_> = jobs.into_iter().map(|job| store.files(job).lock()).collect();
+        let mut held = watched();
+        for lock in locks.iter().filter(|lock| held.insert(lock.to_path_buf())).cloned() {
             std::thread::spawn(move || {
-                let _ = FileLock::wait_until_free(&lock);
-                let _ = sender.send(Some(job));
+                drop(FileLock::share(&lock));
+                watched().remove(&lock);
+                CHANGED.notify_all();
             });
         }
-        // Whoever winds up a dead job takes its lock again, so the job may need watching once more.
-        if let Ok(Some(job)) = self.woken.recv_timeout(timeout) {
-            self.watched.remove(&job);
-        }
+        let goes_on = |held: &mut BTreeSet<_>| !self.0.is_cancelled() && locks.iter().all(|lock| held.contains(lock));
+        drop(CHANGED.wait_timeout_while(held, timeout, goes_on));
     }
+}
+
+fn watched() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, St
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::environment::{JOB_MARKER, Treatment, treatment};
-use super::{Cancel, Confinement, platform, system};
+use super::{Cancel, Confinement, guard, platform, system};
 use crate::contract::JobId;
 
 /// The children that have an owner. Reaping spares them and all beneath them.
@@ -96,7 +96,7 @@ impl Launcher {
 
     /// Ends all of the job's processes, except a [`Child`] that is still owned and those beneath it.
     pub fn reap(&self) {
-        system::reap(&self.job);
+        system::reap(&self.job, &[]);
     }
 }
 
@@ -110,6 +110,7 @@ impl Child {
         let mut owned = owned_children();
         let child = system::spawn(&mut command)?;
         owned.push(child.id());
+        guard::report_children(&owned);
         Ok(Self(child))
     }
 
@@ -139,6 +140,8 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.finish();
-        owned_children().retain(|id| *id != self.0.id());
+        let mut owned = owned_children();
+        owned.retain(|id| *id != self.0.id());
+        guard::report_children(&owned);
     }
 }

@@ -28,8 +28,9 @@ impl FileLock {
         Ok(was_taken(file.try_lock_shared())?.then(|| Self(file)).is_none())
     }
 
-    pub fn wait_until_free(path: &Path) -> io::Result<()> {
-        open(path)?.map_or(Ok(()), |file| Self(file).0.lock_shared())
+    /// Waits until the holder has gone, and then shares the lock as an onlooker. `None` if there is no such file.
+    pub fn share(path: &Path) -> io::Result<Option<Self>> {
+        open(path)?.map(|file| file.lock_shared().map(|()| Self(file))).transpose()
     }
 }
 

@@ -8,6 +8,7 @@ mod capped_log;
 mod confinement;
 mod deadline;
 mod environment;
+mod guard;
 mod launcher;
 mod lock;
 mod shell;
@@ -31,13 +32,14 @@ pub use capped_log::CappedLog;
 pub use confinement::Confinement;
 pub use deadline::output_within;
 pub use environment::{JOB_MARKER, enclosing_job};
+pub use guard::{dismiss_guard, post_guard};
 pub use launcher::{Child, Launcher};
 #[cfg(target_os = "linux")]
 use linux as system;
 pub use lock::FileLock;
 #[cfg(target_os = "macos")]
 use macos as system;
-pub use platform::{Doorbell, create_private_dir, exit_with_own_tools};
+pub use platform::{Doorbell, contain_own_tools, create_private_dir, exit_with_own_tools};
 pub use shell::{Exit, Finished};
 pub use system::{adopt_orphans, reap};
 pub use tool_limit::{limit_tools, run_tool, stuck_tool};

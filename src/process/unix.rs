@@ -30,7 +30,14 @@ fn keep_descriptors_back() {
     }
 }
 
-/// A supervisor's last act. It leads a process group, in which a git that it has abandoned may still run.
+/// Makes this process lead a process group, which the tools that it starts will share.
+pub fn contain_own_tools() -> io::Result<()> {
+    // This fails only for a process that leads a group already.
+    let _ = rustix::process::setsid();
+    Ok(())
+}
+
+/// Ends this process and its group, in which an abandoned git or its filter may still run.
 pub fn exit_with_own_tools() {
     let _ = rustix::process::kill_process_group(rustix::process::getpid(), Signal::KILL);
 }
@@ -88,9 +95,9 @@ impl Doorbell {
         self.0.read(&mut [0; 64]).map(drop)
     }
 
-    /// Does nothing if nobody is listening.
-    pub fn ring(path: &Path) {
+    /// Returns whether anybody is listening.
+    pub fn ring(path: &Path) -> bool {
         let bell = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path);
-        let _ = bell.and_then(|mut bell| bell.write(b"!"));
+        bell.and_then(|mut bell| bell.write(b"!")).is_ok()
     }
 }

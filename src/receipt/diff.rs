@@ -4,22 +4,19 @@ use std::collections::HashSet;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use similar::udiff::UnifiedHunkHeader;
-use similar::{Algorithm, ChangeTag};
+use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::renames::{self, Side};
 use crate::contract::RepoPath;
 use crate::git::{Change, Entry, Repo};
 
-const CONTEXT_LINES: usize = 3;
+const CONTEXT_LINES: u32 = 3;
 /// A larger file is named and not shown.
 const MOST_FILE_BYTES: usize = 16 << 20;
-/// For all files together. After it a hunk is still right, but may be longer than it need be.
-const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// More of the diff than this waits on disk to be put in order.
 const MOST_MEMORY_BYTES: usize = 4 << 20;
 const GENERATED_ENDINGS: [&str; 10] = [
@@ -55,16 +52,17 @@ pub fn write_diff(repo: &Repo, changes: &[Change], first: &[RepoPath], to: &Path
     let first: HashSet<_> = first.iter().collect();
     let sources = renames::find(repo, changes);
     let moved: HashSet<_> = sources.values().map(|(path, _)| *path).collect();
-    let mut renderer = Renderer { repo, deadline: Instant::now() + SEARCH_TIME, summary: DiffSummary::default() };
+    let mut renderer = Renderer { repo, summary: DiffSummary::default() };
     let mut spool = tempfile::spooled_tempfile_in(MOST_MEMORY_BYTES, to.parent().unwrap_or(to));
     let mut sections = Vec::new();
     for Change { path, old, new } in changes.iter().filter(|change| !moved.contains(&change.path)) {
         let old = sources.get(path).copied().or(old.map(|entry| (path, entry)));
-        let text = renderer.section(old, new.map(|entry| (path, entry)))?;
+        let (start, mut out) = (spool.stream_position()?, BufWriter::new(&mut spool));
+        renderer.section(&mut out, old, new.map(|entry| (path, entry)))?;
+        let length = out.stream_position()? - start;
         let leads = first.contains(path) || old.is_some_and(|(path, _)| first.contains(path));
         let is_generated = GENERATED_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()));
-        sections.push((!leads, is_generated, text.len() as u64, spool.stream_position()?));
-        spool.write_all(&text)?;
+        sections.push((!leads, is_generated, length, start));
     }
     sections.sort_unstable();
 
@@ -79,25 +77,23 @@ pub fn write_diff(repo: &Repo, changes: &[Change], first: &[RepoPath], to: &Path
 
 struct Renderer<'a> {
     repo: &'a Repo,
-    deadline: Instant,
     summary: DiffSummary,
 }
 
 impl Renderer<'_> {
-    fn section(&mut self, old: Option<Side>, new: Option<Side>) -> Result<Vec<u8>> {
+    fn section(&mut self, out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> Result<()> {
         self.summary.files += 1;
-        let mut out = Vec::new();
         let kind = |(_, entry): Side| (entry.is_symlink(), entry.is_submodule());
         if old.zip(new).is_some_and(|(old, new)| kind(old) != kind(new)) {
-            self.write_file(&mut out, old, None)?;
-            self.write_file(&mut out, None, new)?;
+            self.write_file(out, old, None)?;
+            self.write_file(out, None, new)?;
         } else {
-            self.write_file(&mut out, old, new)?;
+            self.write_file(out, old, new)?;
         }
-        Ok(out)
+        Ok(())
     }
 
-    fn write_file(&mut self, out: &mut Vec<u8>, old: Option<Side>, new: Option<Side>) -> Result<()> {
+    fn write_file(&mut self, out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> Result<()> {
         write_heading(out, old, new)?;
         let [old_entry, new_entry] = [old, new].map(|side| side.map(|(_, entry)| entry));
         if old_entry.map(|entry| entry.id) == new_entry.map(|entry| entry.id) {
@@ -131,27 +127,54 @@ impl Renderer<'_> {
         })
     }
 
-    fn write_hunks(&mut self, out: &mut Vec<u8>, old: &[u8], new: &[u8]) -> io::Result<()> {
-        // Not `TextDiff`, which also ends a line at a lone carriage return, as git does not.
-        let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
-        let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(self.deadline));
-        for hunk in similar::group_diff_ops(operations, CONTEXT_LINES) {
-            writeln!(out, "{}", UnifiedHunkHeader::new(&hunk))?;
-            for line in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
-                self.summary.added += usize::from(line.tag() == ChangeTag::Insert);
-                self.summary.removed += usize::from(line.tag() == ChangeTag::Delete);
-                write!(out, "{}", line.tag())?;
-                out.extend(line.value());
-                if !line.value().ends_with(b"\n") {
-                    out.extend(b"\n\\ No newline at end of file\n");
-                }
+    fn write_hunks(&mut self, out: &mut dyn Write, old: &[u8], new: &[u8]) -> io::Result<()> {
+        let lines = InternedInput::new(old, new);
+        let mut diff = Diff::compute(Algorithm::Myers, &lines);
+        diff.postprocess_lines(&lines);
+        self.summary.added += diff.count_additions() as usize;
+        self.summary.removed += diff.count_removals() as usize;
+
+        let mut changes = diff.hunks().peekable();
+        while let Some(first) = changes.next() {
+            // Changes whose context would touch share one hunk.
+            let mut last = first.clone();
+            while let Some(next) = changes.next_if(|next| next.before.start - last.before.end <= 2 * CONTEXT_LINES) {
+                last = next;
+            }
+            let above = first.before.start.min(CONTEXT_LINES);
+            let below = (lines.before.len() as u32 - last.before.end).min(CONTEXT_LINES);
+            let mut before = first.before.start - above..last.before.end + below;
+            let mut after = first.after.start - above..last.after.end + below;
+            writeln!(out, "@@ -{} +{} @@", span(&before), span(&after))?;
+            while !before.is_empty() || !after.is_empty() {
+                let (sign, line) = if !before.is_empty() && diff.is_removed(before.start) {
+                    (b'-', lines.before[before.start as usize])
+                } else if diff.is_added(after.start) {
+                    (b'+', lines.after[after.start as usize])
+                } else {
+                    (b' ', lines.after[after.start as usize])
+                };
+                before.start += u32::from(sign != b'+');
+                after.start += u32::from(sign != b'-');
+                let line = lines.interner[line];
+                let ending: &[u8] = if line.ends_with(b"\n") { b"" } else { b"\n\\ No newline at end of file\n" };
+                [&[sign], line, ending].into_iter().try_for_each(|part| out.write_all(part))?;
             }
         }
         Ok(())
     }
 }
 
-fn write_heading(out: &mut Vec<u8>, old: Option<Side>, new: Option<Side>) -> io::Result<()> {
+/// A hunk's lines on one side, as its heading gives them. An empty side names the line before it.
+fn span(lines: &Range<u32>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => (lines.start + 1).to_string(),
+        count => format!("{},{count}", lines.start + 1),
+    }
+}
+
+fn write_heading(out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> io::Result<()> {
     let Some(((from, before), (to, after))) = old.or(new).zip(new.or(old)) else { return Ok(()) };
     writeln!(out, "diff --git {} {}", quoted("a/", from), quoted("b/", to))?;
     if old.is_none() {

@@ -79,10 +79,17 @@ fn user_settings(home: &Home) -> Check {
 }
 
 fn state(home: &Home) -> Check {
-    let fix = "Make the folder writable, or set GROK_DELEGATE_HOME to one that is.";
-    match Store::open(&home.state).and_then(|_| Ok(tempfile::tempfile_in(&home.state)?)) {
+    let fix = "Make the folder writable and free space on its disk, or set GROK_DELEGATE_HOME to another.";
+    let usable = Store::open(&home.state).and_then(|store| {
+        store.check()?;
+        Ok(io::Write::write_all(&mut tempfile::tempfile_in(&home.state)?, b"a trial")?)
+    });
+    match usable.map_err(Refusal::from) {
         Ok(_) => Check::passed("state", home.state.display()),
-        Err(error) => Check::failed("state", format!("{}: {error:#}", home.state.display()), fix),
+        Err(fault) if fault.code == RefusalCode::Internal => {
+            Check::failed("state", format!("{}: {fault}", home.state.display()), fix)
+        }
+        Err(refusal) => Check::refused("state", refusal),
     }
 }
 

@@ -6,7 +6,8 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Store, parsed};
+use super::Store;
+use super::rows::parsed;
 use crate::contract::{JobId, SteerMode};
 
 pub struct Message {
@@ -24,7 +25,10 @@ impl Store {
     /// Oldest first.
     pub fn take_messages(&self, job: &JobId) -> Result<Vec<Message>> {
         let mut messages = self.query("DELETE FROM messages WHERE job = ? RETURNING *", [job.as_str()], |row| {
-            Ok((row.get::<_, i64>("sequence")?, Message { mode: parsed(row, "mode")?, text: row.get("text")? }))
+            Ok((
+                row.get::<_, i64>("sequence")?,
+                Message { mode: parsed(row, "mode").unwrap_or(SteerMode::FollowUp), text: row.get("text")? },
+            ))
         })?;
         messages.sort_by_key(|(sequence, _)| *sequence);
         Ok(messages.into_iter().map(|(_, message)| message).collect())

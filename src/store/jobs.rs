@@ -3,13 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use rusqlite::{Connection, TransactionBehavior, params};
 
-use super::{Store, from_json, now};
-use crate::contract::{JobId, JobKind, Phase, Receipt, Refusal, RefusalCode, Status, Usage, limits};
+use super::documents::write_document;
+use super::{Document, Progress, Store, now};
+use crate::contract::{JobId, JobKind, Phase, Receipt, Refusal, RefusalCode, Status, limits};
 
 pub struct NewJob<'a> {
     pub id: &'a JobId,
@@ -28,38 +26,29 @@ pub enum Inserted {
     Existing(JobId),
 }
 
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Progress {
-    pub phase: Option<Phase>,
-    pub activity: Option<String>,
-    pub waiting_for: Option<String>,
-    pub usage: Option<Usage>,
-}
-
-/// A JSON document that is kept with a job.
-pub trait Document: Serialize + DeserializeOwned {
-    const NAME: &str;
-}
-
-impl Document for Receipt {
-    const NAME: &str = "receipt";
-}
-
 impl Store {
     pub fn insert(&self, job: &NewJob<'_>, spec: &impl Document) -> Result<Inserted> {
-        let mut connection = self.connection();
+        self.with(|connection| self.insert_in(connection, job, spec))
+    }
+
+    fn insert_in(&self, connection: &mut Connection, job: &NewJob<'_>, spec: &impl Document) -> Result<Inserted> {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let root = job.root.to_string_lossy();
-        let twin = "SELECT id FROM jobs WHERE ended IS NULL AND correlation_id = ? AND root = ? AND kind = ?";
+        let unfinished = |condition: &str, keys: &[&dyn rusqlite::ToSql]| -> Result<Vec<JobId>> {
+            let mut statement = transaction.prepare(&format!("SELECT id FROM jobs WHERE ended IS NULL {condition}"))?;
+            let ids = statement.query_map(keys, |row| row.get::<_, String>(0))?;
+            Ok(ids.filter_map(|id| id.ok()?.parse().ok()).collect())
+        };
+        // A dead job neither answers to its `correlation_id` nor fills the queue.
+        let is_alive = |id: &JobId| self.files(id).is_supervised();
         let twin_keys = params![job.correlation_id, root, job.kind.as_str()];
-        if let Some(id) = transaction.query_row(twin, twin_keys, |row| row.get::<_, String>(0)).optional()? {
-            return Ok(Inserted::Existing(id.parse()?));
+        let twins = unfinished("AND correlation_id = ? AND root = ? AND kind = ?", twin_keys)?;
+        if let Some(twin) = twins.into_iter().find(is_alive) {
+            return Ok(Inserted::Existing(twin));
         }
-        let depth: u32 =
-            transaction.query_row("SELECT count(*) FROM jobs WHERE ended IS NULL", [], |row| row.get(0))?;
-        if depth as usize >= limits::QUEUE_DEPTH {
-            let message = format!("{depth} jobs are unfinished, which is the limit");
+        let queue = unfinished("", &[])?;
+        if queue.len() >= limits::QUEUE_DEPTH && queue.into_iter().filter(is_alive).count() >= limits::QUEUE_DEPTH {
+            let message = format!("{} jobs are unfinished, which is the limit", limits::QUEUE_DEPTH);
             bail!(Refusal::new(RefusalCode::QueueFull, message, "Wait for some of them, or cancel some."));
         }
         transaction.execute(
@@ -89,32 +78,21 @@ impl Store {
         Ok(())
     }
 
-    /// Ends the job.
+    /// Ends the job, even on a disk that has filled up meanwhile.
     pub fn finish(&self, receipt: &Receipt) -> Result<()> {
-        let progress = serde_json::to_string(&Progress { usage: receipt.usage.clone(), ..Progress::default() })?;
-        let mut connection = self.connection();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        transaction.execute(
-            "UPDATE jobs SET status = ?1, branch = ?2, progress = ?3, active = ?4, ended = ?4, takes_messages = 0
-             WHERE id = ?5",
-            params![receipt.status.as_str(), receipt.branch, progress, now(), receipt.job_id.as_str()],
-        )?;
-        write_document(&transaction, &receipt.job_id, receipt)?;
-        Ok(transaction.commit()?)
-    }
-
-    pub fn save(&self, job: &JobId, document: &impl Document) -> Result<()> {
-        write_document(&self.connection(), job, document)
-    }
-
-    pub fn load<T: Document>(&self, job: &JobId) -> Result<Option<T>> {
-        let sql = "SELECT json FROM documents WHERE job = ? AND name = ?";
-        Ok(self.query(sql, [job.as_str(), T::NAME], |row| from_json(row, "json"))?.pop())
+        let finish = || self.with(|connection| finish_in(connection, receipt));
+        finish().or_else(|error| if self.spend_reserve() { finish() } else { Err(error) })
     }
 }
 
-fn write_document<T: Document>(connection: &Connection, job: &JobId, document: &T) -> Result<()> {
-    let values = [job.as_str(), T::NAME, &serde_json::to_string(document)?];
-    connection.execute("INSERT OR REPLACE INTO documents (job, name, json) VALUES (?, ?, ?)", values)?;
-    Ok(())
+fn finish_in(connection: &mut Connection, receipt: &Receipt) -> Result<()> {
+    let progress = serde_json::to_string(&Progress { usage: receipt.usage.clone(), ..Progress::default() })?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    transaction.execute(
+        "UPDATE jobs SET status = ?1, branch = ?2, progress = ?3, active = ?4, ended = ?4, takes_messages = 0
+         WHERE id = ?5",
+        params![receipt.status.as_str(), receipt.branch, progress, now(), receipt.job_id.as_str()],
+    )?;
+    write_document(&transaction, &receipt.job_id, receipt)?;
+    Ok(transaction.commit()?)
 }

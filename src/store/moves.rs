@@ -20,7 +20,7 @@ impl Store {
 
     /// Their guided sessions go with them.
     pub fn move_jobs(&self, jobs: &[Job], root: &Path) -> Result<()> {
-        let mut connection = self.connection();
+        self.with(|connection| {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for job in jobs {
             let values = params![root.to_string_lossy(), job.id.as_str()];
@@ -32,5 +32,6 @@ impl Store {
             transaction.execute("UPDATE jobs SET root = ?1 WHERE id = ?2", values)?;
         }
         Ok(transaction.commit()?)
+})
     }
 }

@@ -4,9 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::{Progress, Store, from_json, parsed};
-use crate::contract::{JobId, JobKind, Status};
+use super::Store;
+use crate::contract::{JobId, JobKind, Phase, Status, Usage};
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Progress {
+    pub phase: Option<Phase>,
+    pub activity: Option<String>,
+    pub waiting_for: Option<String>,
+    pub usage: Option<Usage>,
+}
 
 /// The small facts about a job. Its task and receipt are documents.
 #[derive(Clone, Debug)]
@@ -29,27 +40,31 @@ pub struct Job {
 }
 
 impl Job {
+    /// A kind or a status that only a newer binary knows is read as the one that promises least.
     pub(super) fn read(row: &Row<'_>) -> Result<Self> {
+        let ended: Option<i64> = row.get("ended")?;
         Ok(Self {
             sequence: row.get("sequence")?,
             id: parsed(row, "id")?,
             root: parsed(row, "root")?,
-            kind: parsed(row, "kind")?,
-            status: parsed(row, "status")?,
+            kind: parsed(row, "kind").unwrap_or(JobKind::Execute),
+            status: parsed(row, "status").unwrap_or(if ended.is_some() { Status::Failed } else { Status::Running }),
             title: row.get("title")?,
             thread: parsed(row, "thread")?,
             branch: row.get("branch")?,
-            progress: from_json(row, "progress")?,
+            progress: serde_json::from_slice(row.get_ref("progress")?.as_bytes()?).unwrap_or_default(),
             created: row.get("created")?,
             active: row.get("active")?,
-            ended: row.get("ended")?,
+            ended,
         })
     }
 }
 
 impl Store {
+    /// Leaves out a row that is too damaged to read, so that it fails no other.
     pub(super) fn select(&self, condition: &str, parameters: impl rusqlite::Params) -> Result<Vec<Job>> {
-        self.query(&format!("SELECT * FROM jobs WHERE {condition}"), parameters, Job::read)
+        let sql = format!("SELECT * FROM jobs WHERE {condition}");
+        Ok(self.query(&sql, parameters, |row| Ok(Job::read(row).ok()))?.into_iter().flatten().collect())
     }
 
     pub fn job(&self, id: &JobId) -> Result<Option<Job>> {
@@ -76,4 +91,9 @@ impl Store {
     pub fn thread(&self, thread: &JobId) -> Result<Vec<Job>> {
         self.select("thread = ? ORDER BY sequence", [thread.as_str()])
     }
+}
+
+/// Reads a text column through the type's own parser.
+pub(super) fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(row: &Row<'_>, column: &str) -> Result<T> {
+    row.get_ref(column)?.as_str()?.parse().map_err(|error| anyhow::anyhow!("the store's `{column}`: {error}"))
 }

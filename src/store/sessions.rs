@@ -3,7 +3,9 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Job, Store, from_json, now, parsed};
+use super::rows::parsed;
+use super::{Job, Store, now};
+use crate::contract::json::known_fields;
 use crate::contract::{HostBudget, JobId, JobKind, Task};
 
 const LINK: &str = "sessions.correlation_id = jobs.correlation_id AND sessions.created <= jobs.created
@@ -50,8 +52,8 @@ impl Store {
             Ok(Session {
                 id: row.get("id")?,
                 intent: parsed(row, "intent")?,
-                host_budget: parsed(row, "host_budget")?,
-                task: from_json(row, "task")?,
+                host_budget: parsed(row, "host_budget").unwrap_or(HostBudget::Normal),
+                task: known_fields(&mut serde_json::Deserializer::from_str(row.get_ref("task")?.as_str()?))?,
             })
         })?;
         Ok(found.pop())

@@ -99,3 +99,28 @@ fn thousands_of_moves_are_all_found() {
 
     assert_eq!(diff_of(&project, &[], "mv old new").1, "2000 files, +0 -0");
 }
+
+#[test]
+fn the_diffstat_of_a_huge_file_is_true() {
+    let world = World::new();
+    let project = world.repository("project", &[]);
+    let lines =
+        |mark| (0..1_500_000).map(|n| format!("{n}{}\n", if n % 2 == 0 { mark } else { "" })).collect::<String>();
+    project.write("data", lines(""));
+    project.commit("Data");
+    project.write("data", lines("x"));
+
+    assert_eq!(diff_of(&project, &[], "").1, "1 file, +750000 -750000");
+}
+
+#[test]
+fn hunks_have_gits_context_and_headings() {
+    let world = World::new();
+    let project = world.repository("project", &[]);
+    project.shell("seq 40 > lines; git add -A; git commit -qm Lines");
+
+    let (diff, _) = diff_of(&project, &[], "seq 2 40 | sed -e s/^8$/a/ -e 15d -e '22a b' -e 31d | head -c -1 > lines");
+
+    let hunks = |diff: &str| diff[diff.find("@@").unwrap()..].trim_end().to_owned();
+    assert_eq!(hunks(&diff), hunks(&project.git(&["diff", "HEAD~"])));
+}

@@ -1,9 +1,10 @@
 //! Finding and ending a job's processes.
 //!
 //! Grok gives each shell command a session of its own, so no process group holds a job. A supervisor is a subreaper:
-//! whatever its job starts stays beneath it. Once the supervisor is dead, only the environment marker is left to go by.
+//! whatever its job starts stays beneath it. Once the supervisor is dead, a process is the job's if it carries the
+//! job's marker, is in a session that one of the supervisor's children began, or is beneath such a process.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::process::{Child, Command};
 use std::sync::OnceLock;
@@ -65,8 +66,8 @@ fn exited_child(flags: libc::c_int) -> Option<i32> {
     }
 }
 
-/// Kills the job's processes and waits until they are gone.
-pub fn reap(job: &JobId) {
+/// Kills the job's processes and waits until they are gone. `sessions` are those of a dead supervisor's children.
+pub fn reap(job: &JobId, sessions: &[u32]) {
     let is_own_job = COLLECTOR.get().is_some() && crate::process::enclosing_job().as_deref() == Some(job.as_str());
     let started = Instant::now();
     // A process may fork between the search and the kill, so search until nothing is found.
@@ -74,7 +75,7 @@ pub fn reap(job: &JobId) {
         if is_own_job && exited_child(libc::WNOHANG).is_none() {
             return;
         }
-        let strays = find_strays(job, is_own_job);
+        let strays = find_strays(job, sessions, is_own_job);
         if strays.is_empty() {
             return;
         }
@@ -88,19 +89,24 @@ struct Process {
     session: i32,
 }
 
-fn find_strays(job: &JobId, is_own_job: bool) -> Vec<i32> {
+fn find_strays(job: &JobId, sessions: &[u32], is_own_job: bool) -> Vec<i32> {
     let owned = owned_children();
     let table = living_processes();
     let own_id = system::getpid().as_raw_pid();
     let own_session = table.get(&own_id).map(|process| process.session);
     let marker = format!("{JOB_MARKER}={job}");
+    let is_known = |id: i32, process: &Process| match is_own_job {
+        true => id == own_id,
+        false => id != own_id && (sessions.contains(&process.session.unsigned_abs()) || has_marker(id, &marker)),
+    };
+    let known: HashSet<_> = table.iter().filter(|(id, process)| is_known(**id, process)).map(|(id, _)| *id).collect();
     let is_stray = |id: i32| {
         let line =
             || std::iter::successors(Some(id), |id| table.get(id).map(|process| process.parent)).take(table.len());
         // The bridge's own tools, such as git, share its session.
         let is_spared = table.get(&id).map(|process| process.session) == own_session
             || line().any(|id| owned.contains(&id.unsigned_abs()));
-        !is_spared && if is_own_job { line().any(|id| id == own_id) } else { has_marker(id, &marker) }
+        !is_spared && line().any(|id| known.contains(&id))
     };
     table.keys().copied().filter(|id| is_stray(*id)).collect()
 }

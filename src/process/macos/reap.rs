@@ -35,9 +35,9 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     Ok(child)
 }
 
-/// Kills the job's processes and waits until they are gone.
-pub fn reap(job: &JobId) {
-    let sessions = take_ended_sessions(job);
+/// Kills the job's processes and waits until they are gone. `sessions` are those of a dead supervisor's children.
+pub fn reap(job: &JobId, sessions: &[u32]) {
+    let sessions = [&take_ended_sessions(job)[..], sessions].concat();
     let started = Instant::now();
     // A process may fork between the search and the kill, so search until nothing is found.
     while started.elapsed() < PATIENCE {

@@ -23,13 +23,14 @@ impl Doorbell {
         wait_for(&self.0)
     }
 
-    /// Does nothing if nobody is listening.
-    pub fn ring(path: &Path) {
+    /// Returns whether anybody is listening.
+    pub fn ring(path: &Path) -> bool {
         let name = event_name(path);
         // SAFETY: as in `install`; and the handle stays open until the event is set.
-        let _ = unsafe {
+        let rung = unsafe {
             owned(OpenEventW(EVENT_MODIFY_STATE, 0, name.as_ptr())).map(|event| SetEvent(event.as_raw_handle()))
         };
+        rung.is_ok_and(|result| result != 0)
     }
 }
 

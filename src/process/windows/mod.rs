@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
 pub use doorbell::Doorbell;
-pub use reap::{adopt_orphans, reap};
+pub use reap::{adopt_orphans, contain_own_tools, reap};
 pub(super) use reap::{spawn, terminate};
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{

@@ -44,8 +44,13 @@ unsafe extern "system" {
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
-/// Makes all that this process starts, its own git included, end when it does.
+/// A job object holds orphans too.
 pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+/// Makes all that this process starts, its own git included, end when it does.
+pub fn contain_own_tools() -> io::Result<()> {
     // Never closed, since closing it would end this process too.
     let object = new_job_object()?.into_raw_handle();
     // SAFETY: both handles are open.
@@ -78,7 +83,7 @@ pub fn terminate(child: &mut Child) {
 }
 
 /// Kills the job's processes and waits until they are gone, as their open files cannot be replaced before.
-pub fn reap(job: &JobId) {
+pub fn reap(job: &JobId, _sessions: &[u32]) {
     let strays: Vec<Family> = {
         let owned = owned_children();
         let is_of_job = |family: &Family| family.job.as_ref().is_some_and(|of| of == job.as_str());

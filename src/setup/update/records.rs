@@ -6,9 +6,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use crate::contract::json;
 use crate::process::create_private_dir;
 use crate::settings::{Home, replace_file};
+
+const FORMAT: u64 = 1;
 
 #[derive(Clone)]
 pub struct Records(PathBuf);
@@ -28,10 +32,11 @@ impl Records {
     }
 
     pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.path(name)).ok()?).ok()
+        let record: Value = serde_json::from_slice(&std::fs::read(self.path(name)).ok()?).ok()?;
+        json::is_readable(&record, FORMAT).then(|| serde_json::from_value(record).ok())?
     }
 
     pub fn save(&self, name: &str, record: &impl Serialize) -> Result<()> {
-        Ok(replace_file(&self.prepare(name)?, &serde_json::to_vec(record)?)?)
+        Ok(replace_file(&self.prepare(name)?, json::with_format(record, FORMAT)?.as_bytes())?)
     }
 }

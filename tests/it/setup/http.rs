@@ -1,12 +1,12 @@
 //! Both transports as the official TypeScript SDK sees them, and what the HTTP server turns away.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
 use super::{BINARY, buggy_repository};
-use crate::support::{Project, Running, World, tools};
+use crate::support::{PATIENCE, Project, Run, Running, World, tools};
 
 const TOKEN: &str = "0123456789abcdef0123456789abcdef";
 
@@ -49,7 +49,10 @@ fn sdk_job(world: &World, project: &Project, connection: &[&str]) -> Value {
 
 /// The server and its `host:port`.
 fn serve(world: &World) -> (Running, String) {
-    let server = world.bridge(&["serve", "--http", "127.0.0.1:0", "--allow-host", "builder.example"]);
+    listening(world.bridge(&["serve", "--http", "127.0.0.1:0", "--allow-host", "builder.example"]))
+}
+
+fn listening(server: Run) -> (Running, String) {
     let server = server.env("GROK_DELEGATE_HTTP_TOKEN", TOKEN).spawn();
     let printed = server.wait_for("/mcp");
     let address = printed.split_once("http://").unwrap().1.split_once("/mcp").unwrap().0.to_owned();
@@ -123,6 +126,34 @@ fn requests_are_checked_for_token_host_origin_and_size() {
         assert_eq!(status_of_post(&address, headers, &hello), status, "{headers:?}");
     }
     assert_eq!(status_of_post(&address, &[&host, &bearer], &" ".repeat((4 << 20) + 1)), 413);
+}
+
+#[test]
+fn idle_connections_without_the_token_are_closed_and_lock_nobody_out() {
+    let world = World::new();
+    let server = world.command("bash").args(["-c", r#"ulimit -n 128; exec "$0" serve --http 127.0.0.1:0"#, BINARY]);
+    let (_server, address) = listening(server);
+    let (host, bearer) = (format!("Host: {address}"), format!("Authorization: Bearer {TOKEN}"));
+    let mut admitted = TcpStream::connect(&address).unwrap();
+    let mut ask_on_admitted = || {
+        admitted.write_all(format!("HEAD /other HTTP/1.1\r\n{host}\r\n{bearer}\r\n\r\n").as_bytes()).unwrap();
+        let lines = BufReader::new(&admitted).lines().map(Result::unwrap);
+        assert!(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>()[0].contains("404"));
+    };
+    ask_on_admitted();
+
+    let idle: Vec<_> = (0..200).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    assert_eq!(status_of_post(&address, &["Host: elsewhere.example", &bearer], "{}"), 403);
+    let newest = &idle[199];
+    newest.set_nonblocking(true).unwrap();
+    assert!(newest.peek(&mut [0]).is_err(), "the answer came only once the idle connections had timed out");
+    newest.set_nonblocking(false).unwrap();
+
+    for mut connection in idle {
+        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        assert_eq!(connection.read(&mut [0]).unwrap(), 0);
+    }
+    ask_on_admitted();
 }
 
 #[test]
