@@ -4,6 +4,7 @@
 //! binary, the tests or the benchmarks need it, so that the compiler finds dead code in the others.
 
 mod bridge;
+mod checkout;
 pub mod cli;
 pub mod contract;
 mod ecosystem;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::output::one_line;
+use super::follow::Interrupt;
+use super::output::{note, one_line};
 use super::{Exit, Output, render};
 use crate::bridge::Applied;
 
@@ -17,7 +18,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let applied = super::bridge()?.apply(&args.job.parse()?, args.force)?;
+    // Once files are being replaced, it takes a second Ctrl-C to stop halfway.
+    let interrupt = Interrupt::catch()?;
+    let applied = super::bridge()?.apply(&args.job.parse()?, args.force, &|| interrupt.has_come());
+    if let Some(error) = applied.as_ref().err().filter(|_| interrupt.has_come()) {
+        note(format_args!("Interrupted: {}", one_line(&format!("{error:#}"))));
+        return Ok(Exit::Cancelled);
+    }
+    let applied = applied?;
     output.result(&applied, || describe(&applied))?;
     Ok(Exit::Ok)
 }

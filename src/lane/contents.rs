@@ -14,10 +14,9 @@ use serde_with::As;
 use super::files;
 use super::inventory::{Difference, Inventory};
 use super::slot::{Record, Slot};
-use super::tree_reader::TreeReader;
 use super::worktree::Worktree;
 use crate::contract::RepoPath;
-use crate::git::{Checkout, Entry, Hex, Oid, Pin};
+use crate::git::{Checkout, Entry, Hex, Oid, Pin, TreeReader};
 
 /// Opens the saved form. Change it with the layout of any type in that form, which is then rebuilt.
 const FORMAT: &[u8] = b"\0lane 1\n";
@@ -333,7 +332,7 @@ impl Tracked {
             return Ok(None);
         }
         let reader = self.reader(contents, contents.locate(path).0)?;
-        Ok(reader.and_then(|reader| reader.fingerprint(&path.under(&contents.path))))
+        Ok(reader.and_then(|reader| reader.repo().fingerprint(&path.under(&contents.path))))
     }
 
     /// Whether the file has the very bytes and mode that the tree records.

@@ -12,19 +12,15 @@
 //! paths. So a step costs one quick pass over the tree plus the size of the change, and nothing that the worker does
 //! to git's own files can hide an edit.
 
-mod apply;
 mod byproduct;
 mod contents;
 mod encoding;
 mod gather;
 mod guard;
-mod index;
 mod inventory;
 mod leased;
 mod leftovers;
 mod linked;
-mod listing;
-mod merge;
 mod own_repo;
 mod pool;
 mod provision;
@@ -32,13 +28,10 @@ mod rebuild;
 mod slot;
 mod snapshot;
 mod survey;
-mod tree_reader;
 mod worktree;
 
-pub use apply::{Patch, apply, is_undone};
 pub use leased::{Commit, KEPT, Lane, Start};
 pub use linked::mend as mend_linked;
-pub use merge::is_merged;
 pub use pool::{IdleLane, Pool, evict_idle, follow_move, mend_all_linked, shows};
 pub use provision::{FailedStep, Setup};
 pub use snapshot::{Base, snapshot};

@@ -6,57 +6,14 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use bstr::ByteSlice;
 
 use super::byproduct::Byproduct;
-use super::index::Index;
-use super::listing::{Hidden, State, StatusRow, parse_hidden, parse_status};
 use super::{byproduct, files};
 use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode};
-use crate::git::{Checkout, Oid, Repo};
+use crate::git::{Checkout, Hidden, Index, Oid, Repo, State, StatusRow, parse_hidden, parse_status};
 
 /// A larger file gets onto a branch only if someone asks for it, since a repository keeps it for good.
 pub const LARGEST_UNTRACKED_FILE: u64 = 10_000_000;
-
-const CREDENTIALS: &[&str] = &[
-    "*.env",
-    ".env.*",
-    ".envrc",
-    ".dev.vars",
-    "*.pem",
-    "*.key",
-    "*.p12",
-    "*.pfx",
-    "*.jks",
-    "*.keystore",
-    "*.ppk",
-    "*.tfstate",
-    "*.tfvars",
-    ".netrc",
-    "_netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".htpasswd",
-    ".git-credentials",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ed25519",
-    "kubeconfig",
-    "credentials",
-    "*credentials.json",
-    "credentials.toml",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yaml",
-    "secrets.yml",
-    "client_secret*.json",
-    "service-account*.json",
-    "service_account*.json",
-    "serviceaccount*.json",
-];
-const TEMPLATES: &[&str] = &["*.example", "*.sample", "*.template", "*.dist", "example.*", "sample.*"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
@@ -164,7 +121,7 @@ impl<'a> Plan<'a> {
                 State::Conflicted | State::Deleted => plan.absent.push(path),
                 State::Untracked | State::Nested if is_byproduct(path) => {}
                 State::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
-                State::Untracked => match objection(&path.under(top)) {
+                State::Untracked => match objection(top, path) {
                     Some(why) => plan.left_out.push(format!("{path} ({why})")),
                     None => plan.present.push(path),
                 },
@@ -204,11 +161,9 @@ impl<'a> Plan<'a> {
 }
 
 /// Why an untracked file must not get onto a branch.
-fn objection(file: &Path) -> Option<&'static str> {
-    let name = file.file_name()?.to_string_lossy().to_lowercase();
-    let opening = byproduct::opening(file);
-    let is_key = opening.starts_with(b"-----BEGIN ") && opening.contains_str("PRIVATE KEY");
-    if is_key || (byproduct::is_named(&name, CREDENTIALS) && !byproduct::is_named(&name, TEMPLATES)) {
+fn objection(top: &Path, path: &RepoPath) -> Option<&'static str> {
+    let file = &path.under(top);
+    if crate::secrets::is_credential(top, &path.to_path()) {
         Some("looks like a credential")
     } else {
         let opened =

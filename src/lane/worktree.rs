@@ -14,12 +14,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::As;
 
 use super::files;
-use super::index::Index;
-use super::listing::{IndexRow, parse_index};
 use super::own_repo::OwnRepo;
 use super::slot::Slot;
 use crate::contract::RepoPath;
-use crate::git::{Change, Checkout, Git, Hex, Oid, Repo, copy_index, nul_separated};
+use crate::git::{Change, Checkout, Git, Hex, Index, IndexRow, Oid, Repo, copy_index, nul_separated, parse_index};
 
 /// `git restore` takes a third of the time of `git read-tree` on a large tree, but it matches each path against all.
 const FEW_CHANGES: usize = 32;

@@ -1,7 +1,7 @@
 //! `grok-delegate apply`
 
 use super::*;
-use crate::support::{Gate, hold};
+use crate::support::{Gate, hold, wait_until};
 
 const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n";
 
@@ -77,7 +77,7 @@ fn a_move_that_fails_halfway_is_undone() {
     // The file appears after the checks, as if the user had saved it just then.
     bench.git(&["config", "filter.racer.smudge", "touch z; cat"]);
     let before = (bench.state(), bench.shell("ls -A"));
-    assert_mentions(&bench.bridge(&["apply", id(&receipt)]).output().exits(1).stderr, &["nothing was applied"]);
+    assert_mentions(&bench.bridge(&["apply", id(&receipt)]).output().exits(2).stderr, &["nothing was applied"]);
     bench.shell("rm z");
     assert_eq!((bench.state(), bench.shell("ls -A")), before);
 }
@@ -108,4 +108,83 @@ fn only_an_ok_job_applies_without_force() {
     let unchanged = expect(bench.json(&["show", &running, "--wait"]), "no_changes");
     assert_eq!(bench.apply(&unchanged)["error"]["code"], "NOTHING_TO_APPLY");
     assert_eq!(bench.json(&["apply", "00000000"])["error"]["code"], "JOB_UNKNOWN");
+}
+
+impl Bench {
+    /// Has `script` run each time that git writes a file whose filter is `hook`.
+    fn on_checkout(&self, script: &str) {
+        self.git(&["config", "filter.hook.smudge", &format!("{script}; cat")]);
+    }
+}
+
+#[test]
+fn a_file_saved_meanwhile_is_merged_and_not_overwritten() {
+    let bench = Bench::new(&[(".gitattributes", "hook filter=hook\n"), ("list", LINES), ("doomed", "")]);
+    let receipt = bench.ok_job("sed -i s/1/one/ list; touch hook added; rm doomed");
+    let before = bench.state();
+    for (path, undo) in [("doomed", "git checkout --quiet doomed"), ("added", "rm added")] {
+        bench.on_checkout(&format!("echo saved > {path}"));
+        assert_mentions(text(&bench.apply(&receipt)["error"], "message"), &["conflicts", path]);
+        assert_eq!((bench.read(path), bench.git(&["status", "--short"]).lines().count()), ("saved\n".into(), 1));
+        bench.shell(undo);
+    }
+    bench.on_checkout("echo again >> list");
+    assert_mentions(text(&bench.apply(&receipt)["error"], "message"), &["list keeps changing"]);
+    assert_eq!(bench.read("list"), format!("{LINES}{}", "again\n".repeat(4)));
+    assert_eq!(bench.state().lines().count(), before.lines().count() + 2);
+
+    bench.write("list", LINES);
+    bench.on_checkout("grep -q seven list || sed -i s/7/seven/ list");
+    bench.bridge(&["apply", id(&receipt)]).output().success();
+    assert_eq!(bench.read("list"), "one\n2\n3\n4\n5\n6\nseven\n");
+}
+
+#[test]
+fn applies_at_once_all_land() {
+    let bench = Bench::new(&[("list", LINES)]);
+    let jobs = ["1/one", "4/four", "7/seven"].map(|edit| bench.ok_job(&format!("sed -i s/{edit}/ list")));
+    for _ in 0..10 {
+        for apply in jobs.each_ref().map(|job| bench.bridge(&["apply", id(job)]).spawn()) {
+            apply.wait().success();
+        }
+        assert_eq!(bench.read("list"), "one\n2\n3\nfour\n5\n6\nseven\n");
+        assert_eq!(bench.shell("git checkout --quiet .; git status --short --ignored"), "");
+    }
+}
+
+#[test]
+fn an_interrupt_before_any_file_is_touched_applies_nothing() {
+    let bench = Bench::new(&[(".gitattributes", "hook filter=hook\n")]);
+    let receipt = bench.ok_job("touch hook");
+    bench.shell("mkfifo ../reached ../go");
+    bench.on_checkout("echo > ../reached; read line < ../go");
+    let before = bench.state();
+    let apply = bench.bridge(&["apply", id(&receipt)]).spawn();
+    bench.shell("cat ../reached");
+    apply.signal("INT");
+    bench.shell("echo > ../go");
+    assert_mentions(&apply.wait().stderr, &["nothing was applied"]);
+    assert_eq!(bench.state(), before);
+}
+
+#[test]
+fn an_apply_that_is_stopped_halfway_loses_no_file_and_is_finished_by_the_next() {
+    let bench = Bench::new(&[("gone/file", "")]);
+    bench.shell("mkdir many; for n in $(seq 1000 3999); do printf '1\n2\n3\n4\n' > many/$n; done");
+    bench.commit("Many");
+    let receipt = bench.ok_job("sed -i s/1/one/ many/*; rm -r gone");
+    let count = |text: &str| bench.shell(&format!("cat many/* | grep -cx {text} || true"));
+    for signal in ["KILL", "INT"] {
+        bench.shell("git checkout --quiet .; echo mine | tee -a many/1000 >> many/3999");
+        let apply = bench.bridge(&["apply", id(&receipt)]).spawn();
+        wait_until("the first file has changed", || bench.read("many/1000").starts_with("one"));
+        apply.signal(signal);
+        apply.wait();
+        assert_eq!((count("4"), count("mine")), ("3000".into(), "2".into()));
+        assert!(signal == "KILL" || count("one") == "3000", "one Ctrl-C lets it finish");
+
+        bench.bridge(&["apply", id(&receipt)]).output().success();
+        assert_eq!((count("one"), count("mine")), ("3000".into(), "2".into()));
+        assert_eq!(bench.shell("LC_ALL=C ls -A | xargs"), ".git .grok-mcp.json Makefile calc.sh many");
+    }
 }

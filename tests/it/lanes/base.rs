@@ -23,7 +23,8 @@ fn uncommitted_work_is_in_the_base_and_not_in_the_diff() {
 fn credentials_large_files_repositories_and_caches_stay_out_of_the_snapshot() {
     let bench = Bench::new(&[]);
     bench.shell(
-        "echo A=1 | tee .env .ENV.local .env.example > server.pem; echo '-----BEGIN OPENSSH PRIVATE KEY-----' > deploy
+        "echo A=1 | tee .env .ENV.local .env.example > server.pem
+         { echo '-----BEGIN OPENSSH PRIVATE KEY-----'; seq 60 | base64; } > deploy
          head -c 10000001 /dev/zero > dump.bin; git init --quiet vendored; touch vendored/file
          mkdir -p __pycache__ tools/lib src/target; touch __pycache__/a.pyc tools/{pyvenv.cfg,lib/a.py} src/target/mod.rs",
     );

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use git2::ObjectType;
+use git2::{ObjectType, Oid};
 
+use super::changes::Entry;
+use super::repo::Repo;
 use crate::contract::RepoPath;
-use crate::git::{Entry, Oid, Repo};
 
 /// Looks up many paths in one tree, reading each folder once.
 pub struct TreeReader {
@@ -37,9 +38,15 @@ impl TreeReader {
         Ok(entry)
     }
 
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+}
+
+impl Repo {
     /// What git would record for a file or link if no filter touched it.
     pub fn fingerprint(&self, file: &Path) -> Option<Entry> {
-        let (metadata, format) = (file.symlink_metadata().ok()?, self.repo.raw().object_format());
+        let (metadata, format) = (file.symlink_metadata().ok()?, self.raw().object_format());
         let (id, mode) = if metadata.is_symlink() {
             let target = fs::read_link(file).ok()?;
             (

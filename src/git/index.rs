@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::command::{Git, GitCommand};
+use super::id::parse_id;
 use crate::contract::RepoPath;
-use crate::git::{Git, GitCommand, Oid, parse_id};
+use git2::Oid;
 
 /// Settings of the user's that would hide an edit, refuse one, or write beside the index.
 const CONFIG: &[&str] = &[
