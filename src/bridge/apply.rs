@@ -2,14 +2,13 @@
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::Bridge;
 use crate::checkout::{self, Patch};
 use crate::contract::{JobId, Refusal, RefusalCode, Status};
 use crate::git::{Checkout, Oid, Repo};
 use crate::job::Trail;
-use crate::process::{FileLock, create_private_dir};
+use crate::process::FileLock;
 use crate::store::Job;
 
 #[derive(Debug, Serialize)]
@@ -34,18 +33,11 @@ impl Bridge {
                 "Run the task again.",
             ));
         }
-        let _turn = self.wait_for_other_applies(&checkout)?;
+        let _turn = FileLock::acquire(&self.store.project_file(&checkout.top)?.with_extension("apply"))?;
         let applied_before = self.applied_before(&job, &repo)?;
         let changed = checkout::apply(&checkout, Patch { base, commit, applied_before }, is_interrupted)?;
         self.note(self.store.mark_applied(id));
         Ok(Applied { job_id: job.id, changed_files: changed.iter().map(ToString::to_string).collect() })
-    }
-
-    fn wait_for_other_applies(&self, checkout: &Checkout) -> Result<FileLock> {
-        let folder = self.home.state.join("locks");
-        create_private_dir(&folder)?;
-        let name = hex::encode(&Sha256::digest(checkout.top.as_os_str().as_encoded_bytes())[..8]);
-        Ok(FileLock::acquire(&folder.join(format!("apply-{name}")))?)
     }
 
     /// The commit of the last job before this one, in its chain of resumes, that was applied.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::trail::Trail;
+use crate::checkout::{is_merged, is_undone};
 use crate::contract::JobId;
 use crate::git::{Checkout, Oid, Pin, Repo};
 use crate::lane;
@@ -33,9 +34,9 @@ impl BranchState {
         let is_at_tip = |trail: &Trail| trail.commit == Some(tip);
         let was_applied = thread.iter().zip(trails).any(|(fate, trail)| fate.is_applied && is_at_tip(trail));
         let judge = || -> Result<Self> {
-            Ok(if lane::is_merged(repo, base, tip)? {
+            Ok(if is_merged(repo, base, tip)? {
                 Self::Merged
-            } else if was_applied && !lane::is_undone(checkout, base, tip)? {
+            } else if was_applied && !is_undone(checkout, base, tip)? {
                 Self::Applied
             } else {
                 Self::Unapplied

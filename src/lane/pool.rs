@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 
-use super::slot::{RECORD_VERSION, Record, Slot, Stage, short_hash};
+use super::slot::{Record, Slot, Stage, short_hash};
 use super::{Lane, files, linked};
 use crate::contract::{JobId, Refusal, RefusalCode, Warning};
 use crate::git::Checkout;
@@ -70,7 +70,6 @@ impl Pool {
     fn take(&self, slot: Slot, lock: FileLock, last: Option<Record>, job: &JobId) -> Result<Lane> {
         let number = slot.0.file_stem().unwrap_or_default().to_string_lossy();
         let record = Record {
-            version: RECORD_VERSION,
             checkout: self.checkout.clone(),
             // Some projects rely on the name of their folder.
             path: self.trees.join(&*number).join(folder_name(&self.checkout)),

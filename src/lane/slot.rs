@@ -11,27 +11,24 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::{As, Same};
 use sha2::{Digest, Sha256};
 
 use super::files;
-use crate::contract::{JobId, RepoPath};
+use crate::contract::{JobId, RepoPath, json};
 use crate::git::{Checkout, Hex, Oid, Pin};
 use crate::process::FileLock;
 
-/// Of `record.json`. Version 0.1.0 wrote none, which reads as 0.
-pub const RECORD_VERSION: u32 = 1;
+/// Raise it with any change that an older binary would misread.
+const RECORD_FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slot(pub PathBuf);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    #[serde(default)]
-    pub version: u32,
     pub checkout: Checkout,
     /// The top of the worktree.
     pub path: PathBuf,
@@ -99,20 +96,20 @@ impl Slot {
     }
 
     pub fn read(&self) -> Option<Record> {
-        self.read_as::<Record>().filter(|record| record.version <= RECORD_VERSION)
+        serde_json::from_value(self.read_json().filter(|record| json::is_readable(record, RECORD_FORMAT))?).ok()
     }
 
     /// Whether a later version has used the lane, so that this one must leave it alone.
     pub fn is_from_later_version(&self) -> bool {
-        self.read_as::<Value>().is_some_and(|record| record["version"].as_u64() > Some(RECORD_VERSION.into()))
+        self.read_json().is_some_and(|record| !json::is_readable(&record, RECORD_FORMAT))
     }
 
-    fn read_as<T: DeserializeOwned>(&self) -> Option<T> {
+    fn read_json(&self) -> Option<Value> {
         serde_json::from_slice(&fs::read(self.0.join("record.json")).ok()?).ok()
     }
 
     pub fn write(&self, record: &Record) -> Result<()> {
-        files::replace(&self.0.join("record.json"), serde_json::to_vec(record)?)
+        files::replace(&self.0.join("record.json"), json::with_format(record, RECORD_FORMAT)?)
     }
 
     /// Holds the lane's own repositories, and the bridge's index beside each.

@@ -101,7 +101,7 @@ fn a_dead_jobs_work_is_found_without_the_cache() {
 fn a_lane_of_a_later_version_is_left_alone() {
     let bench = Bench::new(&[]);
     let lane = bench.lane(&bench.ok_job(""));
-    lane.write("../../1.lane/record.json", r#"{"version": 999}"#);
+    lane.write("../../1.lane/record.json", r#"{"format": 9999}"#);
     let next = bench.ok_job("");
     assert_ne!(bench.lane(&next).path(), lane.path());
     assert_eq!((&next["warnings"], lane.read("../../1.lane/record.json").len()), (&Value::Null, 16));
