@@ -101,7 +101,7 @@ pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     let changes = repo.changes(base, commit)?;
     let scratch = tempfile::tempdir()?;
     let ours = UserFiles::new(checkout, scratch.path(), changes.iter().map(|change| &change.path))?.read()?;
-    // Restoring a file also takes away the uncommitted work that a snapshot holds.
+    // If the base is a snapshot, `git restore` takes a file back to the snapshot's parent, which shows as a conflict.
     let committed = repo.raw().find_commit(base)?.parent_id(0).unwrap_or(base);
     for change in &changes {
         let ours = ours.get(&change.path).copied().flatten();

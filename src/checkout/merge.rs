@@ -63,7 +63,7 @@ fn merge_lines(repo: &Repo, ids: [Oid; 3]) -> Result<Option<Oid>> {
 /// squashed.
 pub fn is_merged(repo: &Repo, base: Oid, tip: Oid) -> Result<bool> {
     let mut history = repo.raw().revwalk()?;
-    // A detached `HEAD` holds on to nothing once it moves.
+    // A detached `HEAD` does not count: the user may only be looking at the job's commit.
     let current = (!repo.raw().head_detached()?).then_some("HEAD");
     for target in current.into_iter().chain(MAIN_BRANCHES).filter_map(|name| repo.resolve(name)) {
         if target == tip || repo.raw().graph_descendant_of(target, tip)? {
@@ -78,7 +78,9 @@ pub fn is_merged(repo: &Repo, base: Oid, tip: Oid) -> Result<bool> {
         version.is_ok_and(|version| contains(repo, change.old, version, change.new))
     };
     let holds_all = |commit: Oid| changes.iter().all(|change| holds(commit, change));
-    // A job that takes back what its base added has not landed on a branch that never had that.
-    let is_news = |commit: Oid| !repo.raw().find_commit(commit).and_then(|it| it.parent_id(0)).is_ok_and(holds_all);
-    Ok(history.take(MOST_COMMITS).flatten().any(|commit| holds_all(commit) && is_news(commit)))
+    // Some commit must have brought the change in. Otherwise a job that reverts a feature branch's edit would count as
+    // merged into a main branch that never had the edit.
+    let brings_it_in =
+        |commit: Oid| !repo.raw().find_commit(commit).and_then(|it| it.parent_id(0)).is_ok_and(holds_all);
+    Ok(history.take(MOST_COMMITS).flatten().any(|commit| holds_all(commit) && brings_it_in(commit)))
 }

@@ -6,7 +6,8 @@ use std::fs;
 use anyhow::{Context, Result};
 use git2::Oid;
 
-use super::{Repo, nul_separated};
+use super::command::nul_separated;
+use super::repo::Repo;
 
 const LOG_MESSAGE: &str = "grok-delegate";
 

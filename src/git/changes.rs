@@ -5,37 +5,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use git2::{Oid, TreeEntry};
+use git2::Oid;
 
-use super::Repo;
+use super::entry::Entry;
+use super::repo::Repo;
 use crate::contract::RepoPath;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Entry {
-    pub id: Oid,
-    /// Git's mode, such as `0o100644`.
-    pub mode: i32,
-}
-
-impl Entry {
-    pub fn is_tree(self) -> bool {
-        self.mode == 0o040_000
-    }
-
-    pub fn is_symlink(self) -> bool {
-        self.mode == 0o120_000
-    }
-
-    pub fn is_submodule(self) -> bool {
-        self.mode == 0o160_000
-    }
-}
-
-impl From<&TreeEntry<'_>> for Entry {
-    fn from(entry: &TreeEntry<'_>) -> Self {
-        Self { id: entry.id(), mode: entry.filemode() }
-    }
-}
 
 /// One file, link or submodule that differs. A rename is a deletion and an addition, as both ends must be in scope.
 #[derive(Clone, Debug, PartialEq, Eq)]

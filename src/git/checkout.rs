@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Git, Repo};
+use super::command::Git;
+use super::repo::Repo;
 use crate::contract::{Refusal, RefusalCode, RepoPath};
 
 /// The user's own working tree.

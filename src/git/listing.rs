@@ -3,8 +3,10 @@
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+use super::command::nul_separated;
+use super::entry::Entry;
+use super::id::parse_id;
 use crate::contract::RepoPath;
-use crate::git::{Entry, nul_separated, parse_id};
 
 /// One record of `git status --porcelain=v2 --no-renames`.
 #[derive(Debug, PartialEq)]

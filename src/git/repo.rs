@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use git2::{ErrorCode, Index, Oid, Repository, Signature};
 
-use super::{Entry, Git};
+use super::command::Git;
+use super::entry::Entry;
 use crate::contract::RepoPath;
 
 pub struct Repo(Repository);

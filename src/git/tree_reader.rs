@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use git2::{ObjectType, Oid};
 
-use super::changes::Entry;
+use super::entry::Entry;
 use super::repo::Repo;
 use crate::contract::RepoPath;
 

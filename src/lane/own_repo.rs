@@ -14,7 +14,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::fs;
-use crate::git::{Checkout, Oid, PINS, Repo, config_value, copy_index};
+use crate::git::{Checkout, Oid, PINS, Repo, config_value};
 
 const ALTERNATES: &str = "objects/info/alternates";
 const PACKED_REFS: &str = "packed-refs";
@@ -48,7 +48,7 @@ impl OwnRepo<'_> {
         let index = self.git_dir.join("index");
         fs::remove(&index)?;
         if original.exists() {
-            std::fs::hard_link(original, &index).or_else(|_| copy_index(original, &index))?;
+            std::fs::hard_link(original, &index).or_else(|_| fs::copy_index(original, &index))?;
         }
         Ok(())
     }
@@ -128,7 +128,8 @@ impl OwnRepo<'_> {
         for reference in repo.raw().references()?.flatten() {
             let name = reference.name_bytes();
             let is_private = [PINS, "refs/stash", "refs/bisect/"].iter().any(|prefix| name.starts_with_str(prefix));
-            if let Some(id) = reference.resolve().ok().and_then(|direct| direct.target()).filter(|_| !is_private) {
+            let id = reference.target().or_else(|| reference.resolve().ok()?.target());
+            if let Some(id) = id.filter(|_| !is_private) {
                 packed.extend([format!("{id} ").as_bytes(), name, b"\n"].concat());
             }
         }

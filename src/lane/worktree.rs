@@ -17,7 +17,7 @@ use super::files;
 use super::own_repo::OwnRepo;
 use super::slot::Slot;
 use crate::contract::RepoPath;
-use crate::git::{Change, Checkout, Git, Hex, Index, IndexRow, Oid, Repo, copy_index, nul_separated, parse_index};
+use crate::git::{Change, Checkout, Git, Hex, Index, IndexRow, Oid, Repo, nul_separated, parse_index};
 
 /// `git restore` takes a third of the time of `git read-tree` on a large tree, but it matches each path against all.
 const FEW_CHANGES: usize = 32;
@@ -92,7 +92,8 @@ impl Worktree {
     pub fn assume_shown(&mut self, commit: Oid, old_index: Option<&Path>) -> Result<Vec<IndexRow>> {
         let index = self.index();
         let read_tree = || index.command(&["read-tree", "--reset", &commit.to_string()]).run();
-        let knows_patterns = old_index.is_some_and(|old| copy_index(old, &index.file).is_ok() && read_tree().is_ok());
+        let knows_patterns =
+            old_index.is_some_and(|old| files::copy_index(old, &index.file).is_ok() && read_tree().is_ok());
         if !knows_patterns {
             files::remove(&index.file)?;
             read_tree()?;
