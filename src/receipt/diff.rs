@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use imara_diff::sources::byte_lines;
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::renames::{self, Side};
@@ -128,9 +129,8 @@ impl Renderer<'_> {
     }
 
     fn write_hunks(&mut self, out: &mut dyn Write, old: &[u8], new: &[u8]) -> io::Result<()> {
-        let lines = InternedInput::new(old, new);
-        let mut diff = Diff::compute(Algorithm::Myers, &lines);
-        diff.postprocess_lines(&lines);
+        let (diff, old_length) = compare(old, new);
+        let (mut old_lines, mut new_lines) = (byte_lines(old).zip(0..), byte_lines(new).zip(0..));
         self.summary.added += diff.count_additions() as usize;
         self.summary.removed += diff.count_removals() as usize;
 
@@ -142,27 +142,39 @@ impl Renderer<'_> {
                 last = next;
             }
             let above = first.before.start.min(CONTEXT_LINES);
-            let below = (lines.before.len() as u32 - last.before.end).min(CONTEXT_LINES);
+            let below = (old_length - last.before.end).min(CONTEXT_LINES);
             let mut before = first.before.start - above..last.before.end + below;
             let mut after = first.after.start - above..last.after.end + below;
             writeln!(out, "@@ -{} +{} @@", span(&before), span(&after))?;
             while !before.is_empty() || !after.is_empty() {
-                let (sign, line) = if !before.is_empty() && diff.is_removed(before.start) {
-                    (b'-', lines.before[before.start as usize])
-                } else if diff.is_added(after.start) {
-                    (b'+', lines.after[after.start as usize])
+                let (sign, lines, number) = if !before.is_empty() && diff.is_removed(before.start) {
+                    (b'-', &mut old_lines, before.start)
                 } else {
-                    (b' ', lines.after[after.start as usize])
+                    (if diff.is_added(after.start) { b'+' } else { b' ' }, &mut new_lines, after.start)
                 };
                 before.start += u32::from(sign != b'+');
                 after.start += u32::from(sign != b'-');
-                let line = lines.interner[line];
+                let (line, _) = lines.find(|(_, at)| *at == number).unwrap_or_default();
                 let ending: &[u8] = if line.ends_with(b"\n") { b"" } else { b"\n\\ No newline at end of file\n" };
                 [&[sign], line, ending].into_iter().try_for_each(|part| out.write_all(part))?;
             }
         }
         Ok(())
     }
+}
+
+/// Which lines differ, and how many `old` has.
+fn compare(old: &[u8], new: &[u8]) -> (Diff, u32) {
+    // Not `InternedInput::new`, which guesses the size of its table from the first lines and can take far too much.
+    let mut lines = InternedInput::default();
+    lines.update_before(byte_lines(old));
+    lines.update_after(byte_lines(new));
+    // The search needs only each line's number, and the table of their texts is the largest thing in memory.
+    let distinct = std::mem::take(&mut lines.interner).num_tokens();
+    let mut diff = Diff::default();
+    diff.compute_with(Algorithm::Myers, &lines.before, &lines.after, distinct);
+    diff.postprocess_no_heuristic(&lines);
+    (diff, lines.before.len() as u32)
 }
 
 /// A hunk's lines on one side, as its heading gives them. An empty side names the line before it.
