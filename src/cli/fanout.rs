@@ -10,12 +10,12 @@ use serde_json::json;
 
 use super::fanout_file::{self, Entry, at_line};
 use super::follow::{self, Interrupt};
-use super::output::{clean, note, one_line, print_json, reader_has_gone};
+use super::output::{note, one_line, print_json, reader_has_gone};
 use super::task::bridge_for;
 use super::{Exit, render, show};
 use crate::bridge::Bridge;
 use crate::contract::{Receipt, Refusal, Status};
-use crate::receipt::cleaned_text;
+use crate::receipt::{cleaned_result, cleaned_text};
 
 /// Run many jobs from a JSON Lines file, and print a line of JSON for each as it ends
 ///
@@ -58,7 +58,7 @@ fn carry_out(entry: &Entry, interrupt: &Interrupt) -> Result<(Bridge, Receipt)> 
     let (bridge, task) = bridge_for(entry.task.clone())?;
     let id = bridge.submit(entry.kind, task, None)?;
     follow::wait(&bridge, &id, Some(interrupt), |_| ())?;
-    let receipt = clean(&bridge.receipt(&id)?)?;
+    let receipt = cleaned_result(&bridge.receipt(&id)?)?;
     Ok((bridge, receipt))
 }
 

@@ -1,7 +1,7 @@
 //! The only way to stdout and stderr.
 //!
-//! Text from a worker, a test or a file name must be cleaned before it is styled: [`clean`] does that for a whole
-//! result, and [`one_line`] for one cell.
+//! Text from a worker, a test or a file name must be cleaned before it is styled: `cleaned_result` does that for a
+//! whole result, and [`one_line`] for one cell.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result};
 use console::style;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Exit;
@@ -77,11 +76,6 @@ pub fn json_text(value: &Value) -> String {
 /// A line on stderr. Nothing depends on its being read.
 pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
-}
-
-/// `value` without secrets or control sequences in any of its strings.
-pub fn clean<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
-    Ok(serde_json::from_value(cleaned(serde_json::to_value(value)?))?)
 }
 
 pub fn one_line(text: &str) -> String {

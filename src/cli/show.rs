@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::follow::follow;
-use super::output::{Output, clean, json_text, note, print, reader_has_gone};
+use super::output::{Output, json_text, note, print, reader_has_gone};
 use super::{Exit, render};
 use crate::bridge::Bridge;
 use crate::contract::printable::spelled_out;
 use crate::contract::{JobId, Part, Receipt, Refusal, RefusalCode, Status};
-use crate::receipt::{Page, page};
+use crate::receipt::{Page, cleaned_result, page};
 
 /// How much of the diff stands under a receipt.
 const PREVIEW_BYTES: usize = 4096;
@@ -56,7 +56,7 @@ fn latest(bridge: &Bridge) -> Result<JobId> {
 
 /// Prints a job's receipt, and gives the exit code for its status.
 pub fn receipt(bridge: &Bridge, id: &JobId, output: Output) -> Result<Exit> {
-    let receipt = clean(&bridge.receipt(id)?)?;
+    let receipt = cleaned_result(&bridge.receipt(id)?)?;
     if output.json {
         print_json_receipt(bridge, &receipt, None)?;
     } else if let Some(answer) = render::answer(&receipt).filter(|_| receipt.status == Status::Ok) {

@@ -24,6 +24,8 @@ pub struct Outside {
     pub oversized: Vec<RepoPath>,
     /// Edits that lost bytes which are not UTF-8. The files are as they were before.
     pub garbled: Vec<RepoPath>,
+    /// Files that held a secret. They too are as they were before.
+    pub leaks: Vec<RepoPath>,
     pub repositories: Vec<RepoPath>,
     pub submodule_edits: Vec<RepoPath>,
     /// Still in the lane, as provisioning may yet claim them.
@@ -46,6 +48,7 @@ impl Contents {
             ignored: survey.paths(&[Ignored, Doubtful, SetupOutput]).cloned().collect(),
             oversized: survey.paths(&[Oversized]).cloned().collect(),
             garbled: Vec::new(),
+            leaks: self.take_out_leaks(&sources, context.scope.is_some(), keep_in)?,
             repositories: survey.paths(&[Repository]).cloned().collect(),
             submodule_edits: Vec::new(),
             foreign: survey.paths(&[Foreign]).cloned().collect(),
@@ -55,10 +58,12 @@ impl Contents {
         outside.submodule_edits = self.undo_submodule_edits(&in_submodules, &lost, keep_in)?;
 
         if !sources.is_empty() || !deleted.is_empty() {
+            sources.retain(|path| !outside.leaks.contains(path));
             sources.iter().try_for_each(|path| files::freshen(&path.under(&self.path)))?;
             outside.garbled = self.restore_lost_bytes(&sources, &deleted)?;
             self.move_out(&outside.garbled, keep_in)?;
-            let edited = survey.paths(&[Edited]).filter(|path| outside.garbled.contains(path));
+            let edited =
+                survey.paths(&[Edited]).filter(|path| outside.garbled.contains(path) || outside.leaks.contains(path));
             self.rewrite(&edited.collect::<Vec<_>>())?;
             sources.retain(|path| !outside.garbled.contains(path));
             self.top.stage(&sources, &deleted)?;

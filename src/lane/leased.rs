@@ -12,7 +12,7 @@ use super::gather::Outside;
 use super::provision::{self, FailedStep, Provided, Setup, Site};
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
-use super::{Base, files, guard, leftovers, linked, rebuild};
+use super::{Base, files, guard, leaks, leftovers, linked, rebuild};
 use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, WarningCode, Written};
 use crate::git::{Git, Oid, Pin, Repo};
 use crate::process::FileLock;
@@ -179,6 +179,7 @@ impl Lane {
             provision::forget(&self.site);
         }
         let provided = provision::provide(&self.site, setup)?;
+        leaks::learn_secrets(self.path(), &self.provided());
         if provided.needs_setup { self.set_up(setup) } else { Ok(provided) }
     }
 
@@ -208,6 +209,10 @@ impl Lane {
     pub fn commit(&mut self, request: &Commit) -> Result<Work> {
         ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
         let (parent, kept) = (self.head()?, request.keep_in.join(KEPT));
+        if request.setup.is_none() {
+            // This process did not prepare the lane, and the worker may have changed the lane's copies.
+            leaks::learn_secrets(&self.record.checkout.top, &self.provided());
+        }
         let (commit, mut outside) = self.step(|contents, provided| {
             contents.repair(parent)?;
             let outside = contents.gather(Context { provided, scope: Some(request.scope) }, &kept)?;
@@ -374,6 +379,11 @@ impl Work {
         ];
         for (paths, why) in blocking.into_iter().filter(|(paths, _)| !paths.is_empty()) {
             let detail = format!("{why}: {}. The files are kept in {kept}", Reason::list(paths));
+            self.findings.push(Reason::new(ReasonCode::UnexpectedFiles, detail));
+        }
+        if !outside.leaks.is_empty() {
+            let names = Reason::list(outside.leaks);
+            let detail = format!("Not committed, for holding a secret: {names}. Any work in them is kept in {kept}");
             self.findings.push(Reason::new(ReasonCode::UnexpectedFiles, detail));
         }
         let moved = [outside.ignored, outside.foreign].concat();

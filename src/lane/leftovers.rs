@@ -74,8 +74,8 @@ impl Saved {
 
         let outside = contents.gather(Context { provided, scope: None }, folder)?;
         contents.move_out(&outside.foreign, folder)?;
-        let Outside { ignored, oversized, garbled, repositories, submodule_edits, foreign } = outside;
-        self.moved = [ignored, oversized, garbled, repositories, submodule_edits, foreign].concat();
+        let Outside { ignored, oversized, garbled, leaks, repositories, submodule_edits, foreign } = outside;
+        self.moved = [ignored, oversized, garbled, leaks, repositories, submodule_edits, foreign].concat();
 
         // Deletions alone are damage, and leave nothing to keep.
         let tree = repo.tree_of(contents.top.shown)?;

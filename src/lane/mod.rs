@@ -18,6 +18,7 @@ mod encoding;
 mod gather;
 mod guard;
 mod inventory;
+mod leaks;
 mod leased;
 mod leftovers;
 mod linked;

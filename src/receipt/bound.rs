@@ -7,14 +7,15 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::page::Window;
+use super::clean::{cleaned, cleaned_result};
+use super::page::PageWindow;
 use super::trim::{last_resort, trim_receipt, trim_value};
-use super::{ENVELOPE_BYTES, cleaned, wire_bytes};
+use super::wire::{ENVELOPE_BYTES, wire_bytes};
 use crate::contract::{Part, Receipt};
 
 /// Kept free for saying where the diff goes on.
 const DIFF_NOTE_BYTES: usize = 90;
-/// Less of a diff than this shows no change.
+/// A shorter start of a diff would be all headings, so none is given.
 const LEAST_DIFF_BYTES: usize = 120;
 
 /// The two text blocks of an MCP result.
@@ -34,13 +35,14 @@ pub fn answer(receipt: &Receipt) -> String {
 /// A receipt and its diff as an MCP result of at most `budget` bytes, which must be 1,024 or more.
 pub fn bound(receipt: &Receipt, diff: Option<&Path>, budget: usize) -> Result<Bounded> {
     let room = budget.saturating_sub(ENVELOPE_BYTES);
-    let answer = Window::read(Cursor::new(answer(receipt)), Part::Answer, 0, room)?;
-    let receipt: Receipt = serde_json::from_value(cleaned(serde_json::to_value(receipt)?))?;
+    let answer = PageWindow::read(Cursor::new(answer(receipt)), Part::Answer, 0, room)?;
+    let receipt = cleaned_result(receipt)?;
     let Some(diff) = diff else {
         return Ok(Bounded { json: serde_json::to_string(&fit(&receipt, &answer, room, room))?, text: None });
     };
 
-    let diff = Window::read(File::open(diff).context("cannot read the job's diff")?, Part::Diff, 0, room)?;
+    let diff = PageWindow::read(File::open(diff).context("cannot read the job's diff")?, Part::Diff, 0, room)?;
+    // The receipt leaves the diff this share of the room, or less if the diff is short. The diff gets what is then left.
     let has_failures = receipt.tests.iter().any(|row| row.output.is_some());
     let share = if has_failures { room / 3 } else { room * 3 / 5 };
     let room = room.saturating_sub(DIFF_NOTE_BYTES);
@@ -69,8 +71,8 @@ pub fn bound_value(value: Value, budget: usize) -> String {
         .unwrap_or_else(|| r#"{"omitted":["all of it: the result is too large"]}"#.into())
 }
 
-/// The fullest form of `receipt` within `wanted` bytes; failing that the shortest, within `room`.
-fn fit(receipt: &Receipt, answer: &Window, wanted: usize, room: usize) -> Receipt {
+/// The fullest form of `receipt` that fits in `wanted` bytes. If none does, the shortest form may take all of `room`.
+fn fit(receipt: &Receipt, answer: &PageWindow, wanted: usize, room: usize) -> Receipt {
     if size(receipt) <= wanted {
         return receipt.clone();
     }

@@ -11,9 +11,10 @@ use anyhow::{Context, Result};
 use imara_diff::sources::byte_lines;
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use super::renames::{self, Side};
+use super::renames::{self, FileVersion};
 use crate::contract::RepoPath;
 use crate::git::{Change, Entry, Repo};
+use crate::secrets::Redacting;
 
 const CONTEXT_LINES: u32 = 3;
 /// A larger file is named and not shown.
@@ -67,7 +68,8 @@ pub fn write_diff(repo: &Repo, changes: &[Change], first: &[RepoPath], to: &Path
     }
     sections.sort_unstable();
 
-    let mut file = BufWriter::new(File::create(to).with_context(|| format!("cannot write {}", to.display()))?);
+    let file = File::create(to).with_context(|| format!("cannot write {}", to.display()))?;
+    let mut file = Redacting::new(BufWriter::new(file));
     for (.., length, start) in sections {
         spool.seek(SeekFrom::Start(start))?;
         io::copy(&mut Read::by_ref(&mut spool).take(length), &mut file)?;
@@ -82,9 +84,9 @@ struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    fn section(&mut self, out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> Result<()> {
+    fn section(&mut self, out: &mut dyn Write, old: Option<FileVersion>, new: Option<FileVersion>) -> Result<()> {
         self.summary.files += 1;
-        let kind = |(_, entry): Side| (entry.is_symlink(), entry.is_submodule());
+        let kind = |(_, entry): FileVersion| (entry.is_symlink(), entry.is_submodule());
         if old.zip(new).is_some_and(|(old, new)| kind(old) != kind(new)) {
             self.write_file(out, old, None)?;
             self.write_file(out, None, new)?;
@@ -94,13 +96,14 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn write_file(&mut self, out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> Result<()> {
+    fn write_file(&mut self, out: &mut dyn Write, old: Option<FileVersion>, new: Option<FileVersion>) -> Result<()> {
         write_heading(out, old, new)?;
         let [old_entry, new_entry] = [old, new].map(|side| side.map(|(_, entry)| entry));
         if old_entry.map(|entry| entry.id) == new_entry.map(|entry| entry.id) {
             return Ok(());
         }
-        let name = |prefix, side: Option<Side>| side.map_or("/dev/null".into(), |(path, _)| quoted(prefix, path));
+        let name =
+            |prefix, side: Option<FileVersion>| side.map_or("/dev/null".into(), |(path, _)| quoted(prefix, path));
         let (old_name, new_name) = (name("a/", old), name("b/", new));
         match (self.content(old_entry)?, self.content(new_entry)?) {
             (Some(old), Some(new)) if is_binary(&old) || is_binary(&new) => {
@@ -186,7 +189,7 @@ fn span(lines: &Range<u32>) -> String {
     }
 }
 
-fn write_heading(out: &mut dyn Write, old: Option<Side>, new: Option<Side>) -> io::Result<()> {
+fn write_heading(out: &mut dyn Write, old: Option<FileVersion>, new: Option<FileVersion>) -> io::Result<()> {
     let Some(((from, before), (to, after))) = old.or(new).zip(new.or(old)) else { return Ok(()) };
     writeln!(out, "diff --git {} {}", quoted("a/", from), quoted("b/", to))?;
     if old.is_none() {

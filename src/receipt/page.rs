@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::{ENVELOPE_BYTES, cleaned_text, wire_bytes};
+use super::clean::cleaned_text;
+use super::wire::{ENVELOPE_BYTES, wire_bytes};
 use crate::contract::Part;
 use crate::contract::printable::{controls, without_controls};
 use crate::secrets::{find_secrets, without};
@@ -16,7 +17,7 @@ use crate::secrets::{find_secrets, without};
 const MARGIN: u64 = 32 << 10;
 /// Kept free for the line of JSON that goes before a page.
 const HEADING_BYTES: usize = 200;
-/// A page holds at least this much of its source, so that paging always gets on.
+/// A page holds at least this much of its source, so that the next offset is always further on.
 const LEAST: usize = 4;
 
 #[skip_serializing_none]
@@ -32,17 +33,18 @@ pub struct Page {
 /// The page at `offset`, for an MCP result of at most `budget` bytes. It ends at a line's end where it can.
 pub fn page(source: impl Read + Seek, part: Part, offset: u64, budget: usize) -> Result<Page> {
     let room = budget.saturating_sub(ENVELOPE_BYTES + HEADING_BYTES);
-    Ok(Window::read(source, part, offset, room)?.fill(room))
+    Ok(PageWindow::read(source, part, offset, room)?.fill(room))
 }
 
 /// The stretch of a source from which one page is cut.
-pub(super) struct Window {
+pub(super) struct PageWindow {
     part: Part,
     bytes: Vec<u8>,
     /// The stretches of `bytes` that are never shown.
     unprinted: Vec<Range<usize>>,
-    /// The rest, and the secrets in it: a colour can stand in the middle of a token.
+    /// `bytes` without those stretches. Secrets are looked for here, since a colour can stand in the middle of one.
     shown: Vec<u8>,
+    /// Places in `shown`.
     secrets: Vec<Range<usize>>,
     /// Where the page starts, in `bytes` and in the source.
     start: usize,
@@ -50,7 +52,7 @@ pub(super) struct Window {
     total_bytes: u64,
 }
 
-impl Window {
+impl PageWindow {
     pub fn read(mut source: impl Read + Seek, part: Part, offset: u64, length: usize) -> Result<Self> {
         let total_bytes = source.seek(SeekFrom::End(0))?;
         let offset = offset.min(total_bytes);
@@ -68,7 +70,7 @@ impl Window {
         Ok(Self { part, secrets: find_secrets(&shown), bytes, unprinted, shown, start, offset, total_bytes })
     }
 
-    /// As much as takes `room` bytes on the wire.
+    /// The longest page that takes at most `room` bytes in a response.
     pub fn fill(&self, room: usize) -> Page {
         let mut length = room.min(self.bytes.len() - self.start);
         loop {

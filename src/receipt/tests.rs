@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::contract::{Outcome, Part, Reason, ReasonCode, Receipt, Status, TestRow, Warning, WarningCode};

@@ -1,13 +1,16 @@
-//! Shorter forms of a result. One number, the scale, sets the length of every field; each field's weight is its worth.
+//! Shorter forms of a result.
+//!
+//! One number, the scale, sets the length of every field, and a field's weight says how much it matters. At scale 100,
+//! test output (weight 12) keeps 1,200 bytes and the list of files (weight 2) keeps 200.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::page::Window;
+use super::page::PageWindow;
 use crate::contract::{Outcome, Reason, Receipt, TestRow, Usage, Warning};
 
-/// Bytes per step of the scale.
+// The weights, in bytes for each step of the scale.
 const ANSWER: usize = 16;
 const TEST_OUTPUT: usize = 12;
 const NEW_FAILURES: usize = 4;
@@ -20,7 +23,7 @@ const OLD_FAILURES: usize = 1;
 const LEAST_NAME: usize = 240;
 const DETAILS_NOTE: &str = "details: poll part=receipt";
 
-pub(super) fn trim_receipt(receipt: &Receipt, answer: &Window, scale: usize) -> Receipt {
+pub(super) fn trim_receipt(receipt: &Receipt, answer: &PageWindow, scale: usize) -> Receipt {
     let mut cutter = Cutter { scale, has_cut: false };
     let mut trimmed = Receipt {
         job_id: receipt.job_id.clone(),
@@ -58,7 +61,7 @@ pub(super) fn trim_receipt(receipt: &Receipt, answer: &Window, scale: usize) -> 
 }
 
 /// Half of a structured answer would not fit its schema, so one that is too long is paged as text.
-fn trim_answer(receipt: &Receipt, answer: &Window, bytes: usize, trimmed: &mut Receipt) {
+fn trim_answer(receipt: &Receipt, answer: &PageWindow, bytes: usize, trimmed: &mut Receipt) {
     if receipt.structured.as_ref().is_some_and(|value| value.to_string().len() <= bytes) {
         trimmed.structured = receipt.structured.clone();
     } else if receipt.structured.is_some() || receipt.answer.is_some() {
@@ -84,7 +87,7 @@ struct Cutter {
 }
 
 impl Cutter {
-    /// No code is dropped, only further entries with the same code.
+    /// The first reason of each code always stays.
     fn reasons(&mut self, all: &[Reason]) -> Vec<Reason> {
         let mut seen = HashSet::new();
         let kept = self.rows(all, |reason| seen.insert(reason.code));

@@ -2,18 +2,27 @@
 //! more, so no caller can hold a redactor that is out of date.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::credentials::{has_credential_name, opening};
+use super::file_names::has_credential_name;
 use super::names::classify;
 use super::shapes;
 use super::values::is_plain;
 use super::variables::{secret_parts, settings};
+
+/// How much of a file is searched. Credentials are small.
+const SEARCHED_BYTES: u64 = 64 << 10;
+/// What a project calls the committed file from which people copy their own, as in `.env.example`.
+const TEMPLATE_ENDINGS: [&str; 4] = ["example", "sample", "template", "dist"];
 
 static KNOWN: LazyLock<RwLock<KnownValues>> = LazyLock::new(|| {
     let mut known = KnownValues::default();
@@ -30,6 +39,27 @@ struct KnownValues {
     searcher: Option<AhoCorasick>,
     /// The digests of the credential files that were learned.
     files: BTreeSet<Vec<u8>>,
+    origins: Origins,
+}
+
+/// Where this process learned secrets, so that another can learn them too without being told any.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origins {
+    variables: Vec<String>,
+    /// The top of a project, and a path below it.
+    files: BTreeSet<(PathBuf, PathBuf)>,
+}
+
+impl Origins {
+    pub fn learn(&self) {
+        learn_variables(&self.variables);
+        self.files.iter().for_each(|(top, path)| learn_file(top, path));
+    }
+}
+
+/// `None` if neither [`learn_variables`] nor [`learn_file`] has found a secret.
+pub fn origins() -> Option<Origins> {
+    Some(known().origins.clone()).filter(|origins| *origins != Origins::default())
 }
 
 impl KnownValues {
@@ -62,9 +92,14 @@ fn learn(change: impl FnOnce(&mut KnownValues)) {
 /// Takes the values of these variables for secrets, whatever they are called.
 pub fn learn_variables(names: &[String]) {
     for (name, value) in std::env::vars_os() {
-        let name = name.to_string_lossy();
-        if names.iter().any(|listed| listed.eq_ignore_ascii_case(&name)) {
-            learn(|known| known.add(secret_parts(&name, &value.to_string_lossy(), true)));
+        let (name, value) = (name.to_string_lossy().into_owned(), value.to_string_lossy());
+        let is_listed = names.iter().any(|listed| listed.eq_ignore_ascii_case(&name));
+        let parts = if is_listed { secret_parts(&name, &value, true) } else { Vec::new() };
+        if !parts.is_empty() && !known().origins.variables.contains(&name) {
+            learn(|known| {
+                known.add(parts);
+                known.origins.variables.push(name);
+            });
         }
     }
 }
@@ -85,9 +120,13 @@ pub fn learn_file(top: &Path, path: &Path) {
         // The whole file is one password.
         values.extend(secret_parts("password", text.trim(), true));
     }
+    // What was copied unchanged from the project's template is public, and its code may hold the same default.
+    let templates = TEMPLATE_ENDINGS.map(|ending| opening(&top.join(path).with_added_extension(ending)));
+    values.retain(|value| !templates.iter().any(|template| template.contains_str(value)));
     learn(|known| {
+        known.origins.files.extend((!values.is_empty()).then(|| (top.to_owned(), path.to_owned())));
+        known.files.extend((is_credential && !templates.contains(&bytes)).then(|| Sha256::digest(&bytes).to_vec()));
         known.add(values);
-        known.files.extend(is_credential.then(|| Sha256::digest(&bytes).to_vec()));
     });
 }
 
@@ -96,13 +135,17 @@ pub(super) fn find(text: &[u8]) -> Vec<Range<usize>> {
     known().searcher.iter().flat_map(|searcher| searcher.find_iter(text)).map(|found| found.range()).collect()
 }
 
-/// The known values in `text` that cannot be there by chance.
-pub fn known_values_in(text: &[u8]) -> BTreeSet<&str> {
-    find(text).into_iter().filter_map(|place| str::from_utf8(&text[place]).ok()).filter(|it| !is_plain(it)).collect()
-}
-
 /// Whether a file has the content of a credential that [`learn_file`] was shown.
 pub fn is_copy_of_credential(file: &Path) -> bool {
     let known = known();
     !known.files.is_empty() && known.files.contains(Sha256::digest(opening(file)).as_slice())
+}
+
+/// The start of a regular file. It is empty for anything else, since opening a pipe would block.
+pub(super) fn opening(file: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if file.is_file() {
+        let _ = File::open(file).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut bytes));
+    }
+    bytes
 }

@@ -8,6 +8,7 @@
 //! pages those files later needs to know nothing.
 
 mod credentials;
+mod file_names;
 mod known;
 mod names;
 mod private_keys;
@@ -16,9 +17,12 @@ mod shapes;
 mod values;
 mod variables;
 
-pub use credentials::{has_credential_name, is_credential, settings_hold_secret};
-pub use known::{is_copy_of_credential, known_values_in, learn_file, learn_variables};
-pub use redaction::{REDACTED, Redacting, find_secrets, redact, redact_known, scrub_file, without};
+pub use credentials::{is_credential, settings_hold_secret};
+pub use file_names::has_credential_name;
+pub use known::{Origins, is_copy_of_credential, learn_file, learn_variables, origins};
+pub use redaction::{
+    REDACTED, Redacting, find_secrets, known_values_in, redact, redact_known, redact_known_bytes, scrub_file, without,
+};
 pub use variables::{is_secret_variable, is_withheld_from_tests};
 
 #[cfg(test)]

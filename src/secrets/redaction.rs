@@ -1,8 +1,9 @@
 //! Replacing secrets in a text, a stream or a file.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -24,6 +25,20 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 /// Replaces known values only. It is for the user's own words, where a token may be an example that the job needs.
 pub fn redact_known(text: &str) -> Cow<'_, str> {
     replaced(text, &known::find(text.as_bytes()))
+}
+
+pub fn redact_known_bytes(bytes: &[u8]) -> Vec<u8> {
+    bytes_without(bytes, 0..bytes.len(), &known::find(bytes))
+}
+
+/// The known values that a file of any size holds.
+pub fn known_values_in(file: &Path) -> io::Result<BTreeSet<Vec<u8>>> {
+    let (mut file, mut window, mut values) = (File::open(file)?, Vec::new(), BTreeSet::new());
+    while Read::take(&mut file, LONGEST_LINE as u64).read_to_end(&mut window)? > 0 {
+        values.extend(known::find(&window).into_iter().map(|place| window[place].to_vec()));
+        window.drain(..window.len().saturating_sub(OVERLAP));
+    }
+    Ok(values)
 }
 
 fn replaced<'a>(text: &'a str, secrets: &[Range<usize>]) -> Cow<'a, str> {

@@ -73,7 +73,12 @@ pub(super) fn settings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     SETTING.captures_iter(text.as_bytes()).filter_map(|groups| {
         let name = text.get(groups.get(1)?.range())?;
         let value = text.get(groups.iter().skip(2).flatten().next()?.range())?;
-        let is_bare = groups.get(4).is_some();
-        Some((name, if is_bare { value.split(" #").next()?.trim_end() } else { value }))
+        if groups.get(4).is_none() {
+            return Some((name, value));
+        }
+        // Without quotes a comment may follow. In settings that are a program, the value may be a call or a look-up.
+        let value = value.split(" #").next()?.trim_end();
+        let is_code = ["(\"", "('", "[\"", "['", "()"].iter().any(|sign| value.contains(sign));
+        (!is_code).then_some((name, value))
     })
 }

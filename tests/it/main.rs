@@ -24,6 +24,7 @@ mod resume;
 mod resume_chains;
 mod review;
 mod scripted_model;
+mod secrets;
 mod setup;
 mod soak;
 mod steer;

@@ -123,7 +123,8 @@ fn codex_is_told_the_names_of_variables_and_never_their_values() {
     world.bridge(&["setup", "codex"]).output().success();
 
     let entry = codex_entry(&world);
-    for name in ["XAI_API_KEY", "GROK_DELEGATE_HOME", "GROK_DELEGATE_ALLOWED_ROOTS", "DATABASE_PASSWORD"] {
+    let of_grok = ["XAI_API_KEY", "GROK_AUTH_PROVIDER_COMMAND", "GROK_OIDC_ISSUER", "GROK_EXTRA_CA_BUNDLE"];
+    for name in of_grok.into_iter().chain(["GROK_DELEGATE_HOME", "GROK_DELEGATE_ALLOWED_ROOTS", "DATABASE_PASSWORD"]) {
         assert!(entry["env_vars"].as_array().unwrap().contains(&name.into()), "{name} is not in {entry}");
     }
     assert_eq!(entry["tool_timeout_sec"].as_integer(), Some(3600));
