@@ -7,6 +7,7 @@ mod bridge;
 mod checkout;
 pub mod cli;
 pub mod contract;
+mod deps;
 mod ecosystem;
 mod fs;
 pub mod git;

@@ -34,6 +34,20 @@ const CRATE: fixtures::Files = &[
     ),
 ];
 
+const CMAKE_TESTS: &str =
+    "cmake -S . -B build && cmake --build build --parallel && ctest --test-dir build --output-on-failure";
+const CMAKE: fixtures::Files = &[
+    (".gitignore", "/build\n"),
+    (
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(calc C)\nfile(GLOB sources src/*.c)\nadd_library(calc ${sources})\n\
+         add_executable(check tests/check.c)\ntarget_link_libraries(check calc)\n\
+         enable_testing()\nadd_test(NAME adds COMMAND check)\n",
+    ),
+    ("src/calc.c", "int add(int a, int b) { return a - b; }\n"),
+    ("tests/check.c", "int add(int, int);\nint main(void) { return add(2, 3) != 5; }\n"),
+];
+
 pub fn table() {
     heading(&["Case", "By hand", "By hand, quick start", "MCP", "CLI", "First job", "By hand ÷ MCP"]);
     case("Two files, pytest", 15, "calc.py", |world| (python_project(world), "pytest -q"));
@@ -55,6 +69,19 @@ pub fn table() {
         project.commit("Lock");
         (project, "cargo test")
     });
+    case("CMake, 200 sources", 5, "src/calc.c", |world| (cmake_project(world), CMAKE_TESTS));
+}
+
+fn cmake_project(world: &World) -> Project {
+    let project = world.project(CMAKE);
+    for number in 1..200 {
+        let function =
+            format!("int print_{number}(const char *text) {{ return puts(text) + atoi(text) + strlen(text); }}");
+        let source = format!("#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n{function}\n");
+        project.write(&format!("src/part_{number}.c"), source);
+    }
+    project.commit("Add the parts");
+    project
 }
 
 fn python_project(world: &World) -> Project {

@@ -16,6 +16,9 @@ pub struct Applied {
     pub job_id: JobId,
     /// Empty if the working tree had the change already.
     pub changed_files: Vec<String>,
+    /// The commands that install the dependencies which the change declares.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub install: Vec<String>,
 }
 
 impl Bridge {
@@ -37,7 +40,9 @@ impl Bridge {
         let applied_before = self.applied_before(&job, &repo)?;
         let changed = checkout::apply(&checkout, Patch { base, commit, applied_before }, is_interrupted)?;
         self.note(self.store.mark_applied(id));
-        Ok(Applied { job_id: job.id, changed_files: changed.iter().map(ToString::to_string).collect() })
+        let changed_files: Vec<_> = changed.iter().map(ToString::to_string).collect();
+        let install = crate::ecosystem::install_commands(&checkout.top, &changed_files);
+        Ok(Applied { job_id: job.id, changed_files, install })
     }
 
     /// The commit of the last job before this one, in its chain of resumes, that was applied.

@@ -30,10 +30,15 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
     Ok(Exit::Ok)
 }
 
-fn describe(Applied { job_id, changed_files }: &Applied) -> String {
+fn describe(Applied { job_id, changed_files, install }: &Applied) -> String {
     if changed_files.is_empty() {
         return format!("Your working tree already has the change of job {job_id}\n");
     }
     let names: String = changed_files.iter().map(|path| format!("  {}\n", one_line(path))).collect();
-    format!("Applied job {job_id} to {}, uncommitted:\n{names}", render::count(changed_files.len() as u64, "file"))
+    let install: String =
+        install.iter().map(|it| format!("To install what it declares, run: {}\n", one_line(it))).collect();
+    format!(
+        "Applied job {job_id} to {}, uncommitted:\n{names}{install}",
+        render::count(changed_files.len() as u64, "file")
+    )
 }

@@ -43,12 +43,17 @@ impl UserFolders {
 
     /// A path from a file of `key=value` lines.
     pub fn setting(&self, file: &Path, key: &str) -> Option<PathBuf> {
-        let text = fs::read_to_string(file).ok()?;
-        let mut pairs = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once('='));
-        let value = Path::new(pairs.rfind(|(name, _)| name.trim() == key)?.1.trim().trim_matches('"'));
-        let path = value.strip_prefix("~").map_or_else(|_| value.to_owned(), |rest| self.home.join(rest));
+        let value = PathBuf::from(value_in(file, key)?);
+        let path = value.strip_prefix("~").map_or_else(|_| value.clone(), |rest| self.home.join(rest));
         path.is_absolute().then_some(path)
     }
+}
+
+/// The last value of `key` in a file of `key=value` lines.
+pub fn value_in(file: &Path, key: &str) -> Option<String> {
+    let text = crate::fs::text(file);
+    let mut pairs = text.lines().filter_map(|line| line.split_once('='));
+    Some(pairs.rfind(|(name, _)| name.trim() == key)?.1.trim().trim_matches('"').to_owned())
 }
 
 /// The absolute path that a variable holds.

@@ -12,20 +12,21 @@ mod dotnet;
 mod go;
 mod jvm;
 mod make;
-pub mod node;
+mod node;
 mod others;
 mod php;
-pub mod python;
+mod python;
 mod ruby;
 
 use std::path::{Path, PathBuf};
 
+pub use byproduct::Byproduct;
 pub use caches::UserFolders;
-pub use cargo::home as cargo_home;
 pub use definition::{Ecosystem, LaneValue, Manifest};
-pub use go::module_cache as go_modules;
+pub use python::bytecode;
 
 use crate::contract::{RepoPath, Scope};
+use crate::deps::LoadProvider;
 
 pub const ALL: &[&Ecosystem] = &[
     &cargo::ECOSYSTEM,
@@ -43,6 +44,38 @@ pub const ALL: &[&Ecosystem] = &[
 
 pub fn manifests() -> impl Iterator<Item = &'static Manifest> {
     ALL.iter().flat_map(|ecosystem| ecosystem.manifests)
+}
+
+/// Whether `path` is a manifest or a lock file of the project's own.
+pub fn is_declaration(path: &str) -> bool {
+    manifests().any(|manifest| manifest.covers(path)) && !path.split('/').any(|part| part == "node_modules")
+}
+
+/// The commands with which a person installs what these changed files of a checkout declare.
+pub fn install_commands(top: &Path, changed: &[String]) -> Vec<String> {
+    let mut commands = Vec::new();
+    for path in changed.iter().filter(|path| is_declaration(path) && top.join(path).is_file()) {
+        let owner = ALL.iter().find(|ecosystem| ecosystem.manifests.iter().any(|manifest| manifest.covers(path)));
+        let Some((folder, command)) = owner.and_then(|owner| owner.install_by_hand?(top, path)) else { continue };
+        let command = if folder.is_empty() { command } else { format!("{command} (in {folder}/)") };
+        commands.extend(Some(command).filter(|command| !commands.contains(command)));
+    }
+    commands
+}
+
+/// Each with the name under which its state is saved.
+pub fn providers() -> impl Iterator<Item = (String, LoadProvider)> {
+    ALL.iter()
+        .flat_map(|it| it.providers.iter().enumerate().map(|(place, load)| (format!("{}-{place}", it.name), *load)))
+}
+
+/// The first rule that matches counts.
+pub fn folder_byproduct(path: &Path) -> Option<Byproduct> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.byproducts).find_map(|rule| rule.of_folder(path))
+}
+
+pub fn file_byproduct(path: &Path) -> Option<Byproduct> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.byproducts).find_map(|rule| rule.of_file(path))
 }
 
 /// The manifest that `path` follows, if it is a lock file.

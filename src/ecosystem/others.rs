@@ -1,10 +1,28 @@
 //! Deno, Elixir, Dart, Swift and Nix, of which little more than the lock files is known, and tools of no one language.
 
-use super::byproduct::Byproduct::{Foreign, Scratch};
+use super::byproduct::Byproduct::{Doubtful, Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
-use super::byproduct::CACHE_TAG;
-use super::byproduct::Sign::{Holds, Starts};
+use super::byproduct::Sign::{Beside, Holds, HoldsOnly, Starts};
+use super::byproduct::{CACHE_TAG, Sign};
+use super::definition::LaneValue::LaneName;
 use super::definition::{Ecosystem, Manifest};
+
+const COVERAGE_REPORT: &[Sign] = &[
+    Beside(&[".git", "package.json", "Gemfile", "composer.json", "pubspec.yaml", "Makefile"]),
+    Holds(&["lcov.info", "coverage-final.json", "clover.xml", ".resultset.json"]),
+    HoldsOnly(&[
+        ".*",
+        "*.info",
+        "*.json",
+        "*.xml",
+        "*.html",
+        "*.css",
+        "*.png",
+        "block-navigation.js",
+        "prettify.js",
+        "sorter.js",
+    ]),
+];
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "others",
@@ -15,10 +33,15 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         Manifest { names: &["Package.swift"], locks: &["Package.resolved"] },
         Manifest { names: &["flake.nix"], locks: &["flake.lock"] },
     ],
+    providers: &[],
+    install_by_hand: None,
     byproducts: &[
+        Folder(&["coverage"], COVERAGE_REPORT, Doubtful),
         Folder(&["*"], &[Holds(&[CACHE_TAG])], Foreign),
         File(&[".DS_Store"], &[Starts(b"\0\0\0\x01Bud1")], Scratch),
     ],
     caches: |user| vec![user.cache_named("DENO_DIR", "deno")],
-    variables: &[],
+    // Compose names a project after its folder, and a lane's folder has the checkout's name. A test's `down -v` would
+    // remove the user's own containers and volumes.
+    variables: &[("COMPOSE_PROJECT_NAME", LaneName)],
 };

@@ -165,36 +165,9 @@ fn list(text: &mut String, lead: &str, entries: &[String]) {
     }
 }
 
-/// Hosts name files by absolute path, and the worker would go and edit the checkout.
-pub fn relocate(text: &str, checkout: &Path, lane: &Path) -> String {
-    let (checkout, lane) = (checkout.to_string_lossy(), lane.to_string_lossy());
-    let is_in_a_name = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
-    let (mut result, mut copied) = (String::new(), 0);
-    for (start, found) in text.match_indices(&*checkout) {
-        let (before, after) = (&text[..start], &text[start + found.len()..]);
-        // A full stop ends a sentence, unless more of a name follows it.
-        let is_longer = after.strip_prefix('.').unwrap_or(after).starts_with(is_in_a_name);
-        let is_nested = before.ends_with(|letter| is_in_a_name(letter) || letter == '.');
-        if !is_longer && !is_nested && !text[start..].starts_with(&*lane) {
-            result.extend([&text[copied..start], &lane]);
-            copied = start + found.len();
-        }
-    }
-    result + &text[copied..]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_paths_in_the_checkout_move_to_the_lane() {
-        let moved = |text| relocate(text, Path::new("/app"), Path::new("/app/.grok/lanes/1"));
-        assert_eq!(moved("Fix `/app/a.py` in /app."), "Fix `/app/.grok/lanes/1/a.py` in /app/.grok/lanes/1.");
-        for other in ["/app-old/a.py", "/app.git", "/apple", "src/app/a.py", "./app", "/app/.grok/lanes/1/a.py"] {
-            assert_eq!(moved(other), other);
-        }
-    }
 
     #[test]
     fn a_long_diff_is_continued_in_its_file() {

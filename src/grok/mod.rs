@@ -28,7 +28,7 @@ mod worker;
 pub use config::own_sandbox;
 pub use control::{Control, undelivered};
 pub use models::Model;
-pub use options::{Options, Relocation, Session};
+pub use options::{Options, Session};
 pub use probe::{Probe, delete_sessions, probe};
 pub use program::{Program, locate};
 pub use progress::Event;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Program, brief};
+use super::Program;
 use crate::contract::{Effort, JobKind};
+use crate::fs::Relocation;
 use crate::settings::{ApprovalMode, Transport};
 
 /// A conversation that Grok has stored. It files them by directory.
@@ -14,13 +15,6 @@ use crate::settings::{ApprovalMode, Transport};
 pub struct Session {
     pub id: String,
     pub directory: PathBuf,
-}
-
-/// The tops of the checkout and of the lane that stands in for it.
-#[derive(Clone, Debug)]
-pub struct Relocation {
-    pub checkout: PathBuf,
-    pub lane: PathBuf,
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +46,6 @@ pub struct Options {
 impl Options {
     /// All text for the model goes through here, so that none of it names a path in the checkout.
     pub(super) fn relocated(&self, text: &str) -> String {
-        self.relocation.as_ref().map_or_else(|| text.to_owned(), |to| brief::relocate(text, &to.checkout, &to.lane))
+        self.relocation.as_ref().map_or_else(|| text.to_owned(), |to| to.text(text))
     }
 }

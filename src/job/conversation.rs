@@ -11,7 +11,8 @@ use anyhow::Result;
 use super::context::Run;
 use super::spec::listed;
 use crate::contract::{Phase, Receipt, Usage, WorkerEnd};
-use crate::grok::{self, Event, Options, Relocation, Session, Turn, Worker, brief};
+use crate::fs::Relocation;
+use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
 use crate::process::Launcher;
 use crate::settings::Source;
 

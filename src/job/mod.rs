@@ -5,7 +5,6 @@
 
 mod base;
 mod branch;
-mod commands;
 mod context;
 mod conversation;
 mod ending;

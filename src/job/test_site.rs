@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::commands;
 use super::context::Run;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
@@ -23,7 +22,7 @@ const INCIDENTAL_VARIABLES: &[&str] =
 pub(super) struct LaneTests<'a> {
     run: &'a Run,
     lane: &'a mut Lane,
-    setup: Setup<'a>,
+    setup: &'a Setup,
     scope: &'a Scope,
     /// A build that the tests need and that failed; it stands in for their output.
     failed_build: Option<FailedStep>,
@@ -35,7 +34,7 @@ pub(super) struct LaneTests<'a> {
 }
 
 impl<'a> LaneTests<'a> {
-    pub fn new(run: &'a Run, lane: &'a mut Lane, setup: Setup<'a>, scope: &'a Scope) -> Self {
+    pub fn new(run: &'a Run, lane: &'a mut Lane, setup: &'a Setup, scope: &'a Scope) -> Self {
         Self { run, lane, setup, scope, failed_build: None, turn: None, logs: Vec::new(), runs: 0 }
     }
 
@@ -109,8 +108,7 @@ impl TestSite for LaneTests<'_> {
             return Ok(Ran { finished: Finished { exit: Exit::Code(1), elapsed: Duration::ZERO }, log });
         }
         self.run.journal.activity(format!("$ {command}"));
-        let script =
-            commands::in_lane(command, &self.run.home.user, &self.run.spec.repository()?.top, self.lane.path());
+        let script = self.lane.relocation().command(command, &self.run.home.user);
         let launcher = self.setup.launcher.clone().with_env([("CI", "1")]);
         let mut output = CappedLog::new(output);
         let finished = launcher.run_shell(&script, &self.lane.directory(), self.setup.timeout, &mut output)?;

@@ -9,36 +9,20 @@ use super::context::Run;
 use super::conversation::Conversation;
 use super::history::History;
 use super::test_site::LaneTests;
-use super::{base, branch, commands};
+use super::{base, branch};
 use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
-use crate::git::{Checkout, Oid, Repo};
+use crate::git::{Oid, Repo};
+use crate::grok::Session;
 use crate::grok::brief::{self, WriteBrief};
-use crate::grok::{Relocation, Session};
 use crate::lane::{Base, Commit, Lane, Pool, Setup, Start};
-use crate::process::Launcher;
 use crate::verify::{self, Attempt, Evidence, Rules, Verdict};
 
 pub(super) struct Workbench<'a> {
     pub rules: Rules,
     run: &'a Run,
-    checkout: &'a Checkout,
     repo: Repo,
     lane: Lane,
-    launcher: Launcher,
-    setup_commands: Vec<String>,
-    setup_log: std::path::PathBuf,
-}
-
-/// Borrows single fields, so that the lane can be changed while it is in use.
-macro_rules! setup {
-    ($bench:expr) => {
-        Setup {
-            commands: &$bench.setup_commands,
-            launcher: &$bench.launcher,
-            log: &$bench.setup_log,
-            timeout: Duration::from_secs($bench.run.spec.budget.test_timeout_seconds),
-        }
-    };
+    setup: Setup,
 }
 
 impl<'a> Workbench<'a> {
@@ -58,25 +42,24 @@ impl<'a> Workbench<'a> {
             known_failures: project.known_failures.clone(),
             allow_test_changes: spec.task.allow_test_changes.unwrap_or_default(),
         };
-        Ok(Self {
+        let setup = Setup {
+            commands: project.setup_commands.iter().map(|it| lane.relocation().command(it, &run.home.user)).collect(),
+            tests: spec.test_commands.clone(),
             launcher: run.launcher()?.with_env(lane.environment()).with_writable(lane.writable()),
-            setup_commands: project
-                .setup_commands
-                .iter()
-                .map(|it| commands::in_lane(it, &run.home.user, &checkout.top, lane.path()))
-                .collect(),
-            setup_log: run.files.part(Part::Tests),
-            repo: checkout.repo()?,
-            rules,
-            run,
-            checkout,
-            lane,
-        })
+            log: run.files.part(Part::Tests),
+            timeout: Duration::from_secs(spec.budget.test_timeout_seconds),
+        };
+        Ok(Self { repo: checkout.repo()?, rules, run, lane, setup })
     }
 
     pub fn start_worker(&self, session: Option<Session>) -> Result<Conversation<'a>> {
-        let relocation = Relocation { checkout: self.checkout.top.clone(), lane: self.lane.path().to_owned() };
-        Conversation::start(self.run, &self.launcher, &self.lane.directory(), Some(relocation), session)
+        Conversation::start(
+            self.run,
+            &self.setup.launcher,
+            &self.lane.directory(),
+            Some(self.lane.relocation()),
+            session,
+        )
     }
 
     pub fn clear_lane(&mut self, receipt: &mut Receipt) -> Result<()> {
@@ -89,7 +72,7 @@ impl<'a> Workbench<'a> {
         let (base, commit) = base::starting_point(self.run, &self.repo, base, history)?;
         receipt.warnings.extend(base.warnings.iter().cloned());
         receipt.sandbox = Some(self.run.sandbox_name());
-        let prepared = self.lane.prepare(Start { base: &base, commit }, &setup!(self))?;
+        let prepared = self.lane.prepare(Start { base: &base, commit }, &self.setup)?;
         receipt.warnings.extend(prepared.warnings);
         self.run.require_not_cancelled()?;
         prepared.failure.map_or(Ok(()), |reason| Err(reason.into()))
@@ -116,17 +99,17 @@ impl<'a> Workbench<'a> {
         receipt: &mut Receipt,
     ) -> Result<Attempt> {
         self.run.record(|trail| trail.note_turn(&WorkerEnd::Cancelled, &[]))?;
-        self.lane.hand_to_worker()?;
+        self.lane.hand_to_worker(&self.setup)?;
         let turn = conversation.turn(prompt, receipt)?;
         receipt.agent_reported =
             Some(turn.answer).filter(|answer| !answer.is_empty()).or(receipt.agent_reported.take());
-        let (spec, setup) = (&self.run.spec, setup!(self));
+        let (spec, setup) = (&self.run.spec, &self.setup);
         let message = branch::commit_message(spec);
         let work = self.lane.commit(&Commit {
             message: &message,
             scope: &self.rules.scope,
             keep_in: &self.run.files.folder,
-            setup: Some(&setup),
+            setup: Some(setup),
         })?;
         receipt.warnings.extend(work.warnings);
         self.run.trail().note_turn(&turn.end, &work.findings);
@@ -137,7 +120,7 @@ impl<'a> Workbench<'a> {
 
     pub fn examine(&mut self, attempt: Attempt) -> Result<Evidence> {
         self.run.journal.phase(Phase::Testing);
-        let mut tests = LaneTests::new(self.run, &mut self.lane, setup!(self), &self.rules.scope);
+        let mut tests = LaneTests::new(self.run, &mut self.lane, &self.setup, &self.rules.scope);
         let evidence = verify::examine(&self.repo, &self.rules, attempt, &mut tests)?;
         tests.keep_logs(evidence.logs())?;
         Ok(evidence)
@@ -155,8 +138,8 @@ impl<'a> Workbench<'a> {
         self.run.journal.phase(Phase::Testing);
         receipt.warnings.extend(self.lane.missing()?);
         let tree = self.repo.tree_of(self.base()?)?;
-        let mut tests = LaneTests::new(self.run, &mut self.lane, setup!(self), &self.rules.scope);
-        let verdict = verify::check(&self.rules, tree, self.launcher.withheld().to_vec(), &mut tests)?;
+        let mut tests = LaneTests::new(self.run, &mut self.lane, &self.setup, &self.rules.scope);
+        let verdict = verify::check(&self.rules, tree, self.setup.launcher.withheld().to_vec(), &mut tests)?;
         tests.keep_last_logs()?;
         Ok(verdict)
     }
@@ -178,7 +161,7 @@ impl<'a> Workbench<'a> {
 
     fn as_attempt(&self, commit: Oid, worker: Option<WorkerEnd>, findings: Vec<Reason>) -> Result<Attempt> {
         let (base, tree) = (self.repo.tree_of(self.base()?)?, self.repo.tree_of(commit)?);
-        let withheld = self.launcher.withheld().to_vec();
+        let withheld = self.setup.launcher.withheld().to_vec();
         Ok(Attempt { base, tree, changes: self.repo.changes(base, tree)?, worker, findings, withheld })
     }
 }

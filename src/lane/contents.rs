@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::As;
 
 use super::files;
-use super::inventory::{Difference, Inventory};
 use super::slot::{Record, Slot};
 use super::worktree::Worktree;
 use crate::contract::RepoPath;
+use crate::fs::{Difference, TreeState};
 use crate::git::{Checkout, Entry, Hex, Oid, Pin, TreeReader};
 
 /// Opens the saved form. Change it with the layout of any type in that form, which is then rebuilt.
@@ -30,7 +30,7 @@ pub struct Contents {
     pub top: Worktree,
     /// By their paths from the top of the lane, however deeply they nest.
     submodules: BTreeMap<RepoPath, Submodule>,
-    pub inventory: Inventory,
+    pub inventory: TreeState,
     /// What the set-up commands made has been spoiled, or no longer suits the lock files.
     pub needs_setup: bool,
 }
@@ -280,14 +280,11 @@ impl Contents {
         original.join(".git").exists().then(|| Checkout::discover(&original).ok()).flatten()
     }
 
-    /// Removes the bytecode of these files. Python reuses it after an edit that keeps the size and the second.
+    /// Removes the bytecode of these files. It could otherwise be reused after an edit.
     pub fn drop_bytecode<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
         let mut modules = BTreeMap::<_, HashSet<_>>::new();
-        for path in paths {
-            if let Some(module) = path.file_name().strip_suffix(".py") {
-                let stem = module.split('.').next().unwrap_or_default().to_owned();
-                modules.entry(path.parent().join("__pycache__")).or_default().insert(stem);
-            }
+        for (cache, stem) in paths.into_iter().filter_map(crate::ecosystem::bytecode::place_of) {
+            modules.entry(cache).or_default().insert(stem);
         }
         let mut tracked = Tracked::default();
         for (cache, stems) in modules {

@@ -7,13 +7,15 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::contents::Contents;
-use super::{byproduct, files};
+use super::files;
 use crate::contract::RepoPath;
 use crate::secrets;
 
 /// Learns the secrets in the untracked files that a lane is given. `top` is the checkout or the lane.
 pub fn learn_secrets(top: &Path, provided: &HashSet<RepoPath>) {
-    for root in provided.iter().map(|root| root.under(top)).filter(|root| byproduct::of_folder(root).is_none()) {
+    for root in
+        provided.iter().map(|root| root.under(top)).filter(|root| crate::ecosystem::folder_byproduct(root).is_none())
+    {
         for entry in WalkDir::new(root).into_iter().flatten().filter(|entry| !entry.file_type().is_dir()) {
             let Ok(path) = entry.path().strip_prefix(top) else { continue };
             // A whole folder may hold any amount of data, so only its credentials are read.

@@ -9,11 +9,13 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::contents::Contents;
 use super::gather::Outside;
-use super::provision::{self, FailedStep, Provided, Setup, Site};
+use super::provisions::{self, Provisions, SetupFailure};
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
 use super::{Base, files, guard, leaks, leftovers, linked, rebuild};
 use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, WarningCode, Written};
+use crate::deps::{FailedStep, Settling, Setup, Site};
+use crate::fs::Relocation;
 use crate::git::{Git, Oid, Pin, Repo};
 use crate::process::FileLock;
 
@@ -23,7 +25,7 @@ pub const KEPT: &str = "kept";
 pub struct Lane {
     slot: Slot,
     record: Record,
-    site: Site,
+    provisions: Provisions,
     /// `None` before `clear`, and after a step has failed halfway.
     contents: Option<Contents>,
     /// Tests may have run since the lane was last put back.
@@ -49,7 +51,7 @@ pub struct Commit<'a> {
     /// The job's folder. What a commit cannot hold is moved to [`KEPT`] inside it.
     pub keep_in: &'a Path,
     /// `None` in recovery, where no tests follow and so the dependencies need no audit.
-    pub setup: Option<&'a Setup<'a>>,
+    pub setup: Option<&'a Setup>,
 }
 
 /// One round of the worker's.
@@ -71,7 +73,7 @@ impl Lane {
             git: Git::new(&slot.git_dir(&RepoPath::default()), &record.path),
             checkout_git: record.checkout.git(),
         };
-        Self { slot, record, site, contents: None, is_under_test: false, _lock: lock }
+        Self { slot, record, provisions: Provisions::load(site), contents: None, is_under_test: false, _lock: lock }
     }
 
     /// Takes over the lane of a job that died. `None` if the slot is gone or no longer that job's.
@@ -110,7 +112,16 @@ impl Lane {
     }
 
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
-        provision::environment(&self.site)
+        self.provisions.environment()
+    }
+
+    /// The folders outside the lane that a job reads in place, such as the user's installed packages.
+    pub fn shared(&self) -> Vec<PathBuf> {
+        self.provisions.shared()
+    }
+
+    pub fn relocation(&self) -> Relocation {
+        self.provisions.site().relocation()
     }
 
     /// Whether the lane may hold work of this job's that is not on its branch.
@@ -123,9 +134,9 @@ impl Lane {
         self.record.shows.as_ref().map(|(_, commit)| *commit).context("the lane is not prepared")
     }
 
-    /// Changes with the lane's dependencies and set-up.
+    /// Changes with the lane's dependencies and set-up, but not with the tree that is shown.
     pub fn fingerprint(&self) -> String {
-        provision::fingerprint(&self.site)
+        self.provisions.fingerprint()
     }
 
     /// Saves what a person left in the lane, and says where. It needs no base, so it can overlap the snapshot.
@@ -159,55 +170,90 @@ impl Lane {
         guard::write_config(&self.slot.guard_file(), &contents, &self.slot.private())?;
         self.contents = Some(contents);
 
-        let provided = self.provide(setup)?;
-        warnings.extend(provided.warnings);
-        Ok(Prepared { warnings, failure: provided.failure })
+        self.follow_tree()?;
+        self.provisions.begin_job(setup)?;
+        leaks::learn_secrets(self.path(), &self.provided());
+        let failure = match self.set_up(setup, &mut warnings)? {
+            None => self.provisions.settle(setup, Settling::Refreshed)?,
+            failure => failure,
+        };
+        let detail = match failure {
+            Some(SetupFailure::Install(failed)) => {
+                warnings.push(provisions::warning(failed.to_string()));
+                None
+            }
+            Some(SetupFailure::Command(failed)) => Some(failed.to_string()),
+            Some(SetupFailure::ForeignCode(detail)) => Some(detail),
+            None => None,
+        };
+        Ok(Prepared { warnings, failure: detail.map(|detail| Reason::new(ReasonCode::SetupFailed, detail)) })
     }
 
-    fn start_afresh(&self) -> Result<Contents> {
+    fn start_afresh(&mut self) -> Result<Contents> {
         for folder in [self.path(), &self.slot.private(), &self.slot.provision_records()] {
             files::empty(folder, &self.directory())?;
         }
         files::remove(&self.slot.git_folder())?;
+        self.provisions = Provisions::load(self.provisions.site().clone());
         let mut contents = Contents::new(&self.slot, &self.record)?;
         contents.write_pointers()?;
         Ok(contents)
     }
 
-    fn provide(&mut self, setup: &Setup) -> Result<Provided> {
-        if self.needs_setup()? {
-            provision::forget(&self.site);
+    /// Tells provisioning which tree is shown, and whether the output of its set-up has been spoiled.
+    fn follow_tree(&mut self) -> Result<()> {
+        let (tree, is_spoiled) =
+            self.step(|contents, _| Ok((contents.top.repo()?.tree_of(contents.top.shown)?, contents.needs_setup)))?;
+        if is_spoiled {
+            self.provisions.spoil_setup();
         }
-        let provided = provision::provide(&self.site, setup)?;
-        leaks::learn_secrets(self.path(), &self.provided());
-        if provided.needs_setup { self.set_up(setup) } else { Ok(provided) }
+        self.provisions.follow(tree)
     }
 
-    fn needs_setup(&mut self) -> Result<bool> {
-        self.step(|contents, _| Ok(contents.needs_setup))
-    }
-
-    fn set_up(&mut self, setup: &Setup) -> Result<Provided> {
+    /// Gives the tree that is shown the dependencies that it declares, unless it has them.
+    fn set_up(&mut self, setup: &Setup, warnings: &mut Vec<Warning>) -> Result<Option<SetupFailure>> {
+        self.follow_tree()?;
+        if self.provisions.is_set_up(setup)? {
+            return Ok(None);
+        }
         self.step(|contents, provided| contents.remove_setup_output(provided))?;
-        let outcome = provision::set_up(&self.site, setup)?;
+        let failure = self.provisions.set_up(setup, warnings)?;
         self.step(|contents, provided| contents.adopt(Context { provided, scope: None }))?;
-        Ok(outcome)
+        Ok(failure)
     }
 
     /// What the checkout has and the lane lacks, such as `.env`.
     pub fn missing(&self) -> Result<Vec<Warning>> {
-        provision::missing(&self.site)
+        self.provisions.missing()
     }
 
-    /// Shows the job's commit, and notes that from here on the lane holds work to be saved.
-    pub fn hand_to_worker(&mut self) -> Result<()> {
+    /// Shows the job's commit with all that its tests need, and notes that from here on the lane holds work to be saved.
+    pub fn hand_to_worker(&mut self, setup: &Setup) -> Result<()> {
+        if self.record.stage != Stage::Worker {
+            self.equip_worker(setup)?;
+        }
         self.save_as(Stage::Worker)?;
-        provision::before_worker(&self.site)
+        self.provisions.begin_turn()
+    }
+
+    fn equip_worker(&mut self, setup: &Setup) -> Result<()> {
+        self.show(self.head()?)?;
+        // If this fails, the tests fail too, and the worker is told of that.
+        self.set_up(setup, &mut Vec::new())?;
+        let (lent, has_built) = self.provisions.lend(setup)?;
+        if has_built {
+            // Whatever else the builds wrote is not the worker's.
+            self.step(|contents, provided| {
+                contents.put_back(Context { provided: &provided.iter().cloned().chain(lent).collect(), scope: None })
+            })?;
+        }
+        Ok(())
     }
 
     /// Commits the worker's changes. Repeating it after a crash does no harm.
     pub fn commit(&mut self, request: &Commit) -> Result<Work> {
         ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
+        self.provisions.take_back()?;
         let (parent, kept) = (self.head()?, request.keep_in.join(KEPT));
         if request.setup.is_none() {
             // This process did not prepare the lane, and the worker may have changed the lane's copies.
@@ -228,13 +274,11 @@ impl Lane {
         linked::unregister(&self.record)?;
 
         let mut work = Work { commit, findings: Vec::new(), warnings: Vec::new() };
-        let mut needs_setup = false;
         if let Some(setup) = request.setup {
-            let audit = provision::audit(&self.site, setup)?;
-            (work.findings, work.warnings, needs_setup) = (audit.findings, audit.warnings, audit.needs_setup);
+            self.follow_tree()?;
+            (work.findings, work.warnings) = self.provisions.audit(setup)?;
         }
         self.step(|contents, provided| {
-            contents.needs_setup |= needs_setup;
             outside.foreign.retain(|path| !provided.contains(path) && files::is_folder(&path.under(&contents.path)));
             contents.move_out(&outside.foreign, &kept)
         })?;
@@ -259,23 +303,19 @@ impl Lane {
         })
     }
 
-    /// Builds what the tests need. A failed step counts as a red run.
+    /// Installs what the tree that is shown declares, and builds what its tests need. A failed step counts as a red run.
     pub fn before_tests(&mut self, setup: &Setup) -> Result<Option<FailedStep>> {
         self.enter(Stage::Busy)?;
-        if self.needs_setup()? {
-            let failure = self.set_up(setup)?.failure;
-            // What it made comes from this job's code, so the next job must not inherit it.
-            provision::forget(&self.site);
-            if let Some(failure) = failure {
-                return Ok(Some(FailedStep { command: "setup_commands".into(), output: failure.detail }));
-            }
+        if let Some(failure) = self.set_up(setup, &mut Vec::new())? {
+            return Ok(Some(failure.into_step()));
         }
         self.is_under_test = true;
-        provision::before_tests(&self.site, setup)
+        self.provisions.before_tests(setup)
     }
 
     /// Goes back to what was shown before a test run, and returns the tracked and requested files that it wrote.
     pub fn restore(&mut self, scope: &Scope) -> Result<Vec<Written>> {
+        self.provisions.after_tests()?;
         self.put_back(Some(scope))
     }
 
@@ -323,7 +363,7 @@ impl Lane {
 
     fn save_as(&mut self, stage: Stage) -> Result<()> {
         // While the worker has the lane its commit is on show, and a crash must still find the lane marked as its own.
-        if self.record.stage != Stage::Worker {
+        if self.record.stage != Stage::Worker && stage != Stage::Worker {
             self.show(self.head()?)?;
         }
         self.step(|contents, _| contents.save())?;
@@ -336,7 +376,7 @@ impl Lane {
     }
 
     fn provided(&self) -> HashSet<RepoPath> {
-        provision::provided(&self.site).into_iter().collect()
+        self.provisions.paths()
     }
 
     /// Runs a step on the contents, and gives them up if it fails: they may no longer describe the files.

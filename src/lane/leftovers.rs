@@ -7,12 +7,13 @@ use anyhow::{Context as _, Result};
 
 use super::contents::Contents;
 use super::gather::Outside;
-use super::inventory::{Difference, Inventory};
 use super::own_repo::has_own_objects;
 use super::slot::{Record, Slot, Stage};
 use super::survey::Context;
-use super::{byproduct, files, linked, rebuild};
+use super::{files, linked, rebuild};
 use crate::contract::{Reason, RepoPath, Warning, WarningCode};
+use crate::ecosystem::{self, Byproduct, bytecode};
+use crate::fs::{Difference, TreeState};
 use crate::git::{Oid, Repo};
 
 /// Returns the lane's contents if they are fit for reuse, and warnings that say what was saved where.
@@ -110,7 +111,7 @@ impl Saved {
             }
         }
         let inventory = Contents::load(slot, record).map(|contents| contents.inventory).unwrap_or_else(|| {
-            let mut inventory = Inventory::default();
+            let mut inventory = TreeState::default();
             rebuild::note_untouched(&mut inventory, slot, record, provided);
             inventory
         });
@@ -118,8 +119,8 @@ impl Saved {
             let file = path.under(&record.path);
             let is_ours = provided.contains(&path)
                 || path.name() == b".git" && !files::is_folder(&file)
-                || byproduct::is_bytecode(&file)
-                || byproduct::of_folder(&file).is_some_and(|kind| kind != byproduct::Byproduct::Doubtful);
+                || bytecode::is_file(&file)
+                || ecosystem::folder_byproduct(&file).is_some_and(|kind| kind != Byproduct::Doubtful);
             if matches!(difference, Difference::Added | Difference::Changed) && !is_ours {
                 files::move_out(&record.path, &path, folder)?;
                 self.moved.push(path);

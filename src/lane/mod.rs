@@ -12,29 +12,29 @@
 //! paths. So a step costs one quick pass over the tree plus the size of the change, and nothing that the worker does
 //! to git's own files can hide an edit.
 
-mod byproduct;
 mod contents;
 mod encoding;
 mod gather;
 mod guard;
-mod inventory;
+mod included;
 mod leaks;
 mod leased;
 mod leftovers;
 mod linked;
 mod own_repo;
 mod pool;
-mod provision;
+mod provisions;
 mod rebuild;
 mod slot;
 mod snapshot;
 mod survey;
+mod variables;
 mod worktree;
 
+pub use crate::deps::{FailedStep, Setup};
 pub use leased::{Commit, KEPT, Lane, Start};
 pub use linked::mend as mend_linked;
 pub use pool::{IdleLane, Pool, evict_idle, follow_move, mend_all_linked, shows};
-pub use provision::{FailedStep, Setup};
 pub use snapshot::{Base, snapshot};
 
 use crate::fs as files;

@@ -9,13 +9,13 @@ use std::fs::Metadata;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::byproduct::{self, Byproduct};
 use super::contents::{Contents, Tracked};
-use super::inventory::Inventory;
 use super::linked;
 use super::slot::{Record, Slot};
 use crate::contract::RepoPath;
+use crate::ecosystem::{self, Byproduct};
 use crate::fs;
+use crate::fs::TreeState;
 
 /// The lane as the bridge last left it.
 pub fn load_or_rebuild(slot: &Slot, record: &Record, provided: &HashSet<RepoPath>) -> Result<Contents> {
@@ -37,7 +37,7 @@ pub fn load_or_rebuild(slot: &Slot, record: &Record, provided: &HashSet<RepoPath
 }
 
 /// Adds the files that the bridge made and that no one has written since. Caches and dependencies are not listed.
-pub fn note_untouched(inventory: &mut Inventory, slot: &Slot, record: &Record, provided: &HashSet<RepoPath>) {
+pub fn note_untouched(inventory: &mut TreeState, slot: &Slot, record: &Record, provided: &HashSet<RepoPath>) {
     let listed = linked::read_inventory(&slot.contents_file());
     let is_untouched = |path: &RepoPath, metadata: &Metadata| match &listed {
         Some(listed) => listed.vouches_for(path, metadata),
@@ -52,7 +52,7 @@ pub fn note_untouched(inventory: &mut Inventory, slot: &Slot, record: &Record, p
         let is_ours = path.name() != b".git"
             && !provided.contains(&path)
             && entry.path().symlink_metadata().is_ok_and(|metadata| is_untouched(&path, &metadata))
-            && byproduct::of_folder(entry.path()) != Some(Byproduct::Cache);
+            && ecosystem::folder_byproduct(entry.path()) != Some(Byproduct::Cache);
         untouched.extend(is_ours.then_some(path));
         is_ours
     });

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use super::byproduct::Byproduct;
-use super::{byproduct, files};
+use super::files;
 use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode};
+use crate::ecosystem::{self, Byproduct, bytecode};
 use crate::git::{Checkout, Hidden, Index, Oid, Repo, State, StatusRow, parse_hidden, parse_status};
 
 /// A larger file gets onto a branch only if someone asks for it, since a repository keeps it for good.
@@ -98,17 +98,18 @@ impl<'a> Plan<'a> {
         let top = &checkout.top;
         let exists = |path| files::exists(top, path);
         let (mut plan, mut known_folders) = (Self::default(), BTreeMap::new());
-        let kind_of = |folder: &RepoPath| byproduct::of_folder(&folder.under(top)).filter(|_| !is_tracked(folder));
+        let kind_of =
+            |folder: &RepoPath| ecosystem::folder_byproduct(&folder.under(top)).filter(|_| !is_tracked(folder));
         // It matters in a project that does not ignore its caches.
         let mut is_byproduct = |path: &RepoPath| {
             let file = path.under(top);
             files::folders_above(path)
                 .into_iter()
                 .any(|folder| known_folders.entry(folder).or_insert_with_key(kind_of).is_some())
-                || byproduct::is_bytecode(&file)
-                || byproduct::of_file(&file).is_some()
-                // Through a link to another worktree's `node_modules`, the tests would run that worktree's code.
-                || file.is_symlink() && byproduct::of_folder(&file).is_some()
+                || bytecode::is_file(&file)
+                || ecosystem::file_byproduct(&file).is_some()
+                // Through a link to another worktree's dependencies, the tests would run that worktree's code.
+                || file.is_symlink() && ecosystem::folder_byproduct(&file).is_some()
         };
         for StatusRow { path, state, has_inner_changes } in rows {
             if *has_inner_changes {

@@ -5,12 +5,12 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::byproduct::{self, Byproduct};
 use super::contents::{Contents, Tracked};
 use super::files;
-use super::inventory::Difference;
 use super::snapshot::LARGEST_UNTRACKED_FILE;
 use crate::contract::{PathPattern, RepoPath, Scope};
+use crate::ecosystem::{self, Byproduct, bytecode};
+use crate::fs::Difference;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Found {
@@ -129,12 +129,12 @@ impl Sorter<'_> {
             Difference::Unsure if !is_tracked || self.tracked.is_identical(self.contents, &path)? => Found::Intact,
             _ if self.contents.is_pointer(&path) => Found::Pointer,
             Difference::Added => return self.sort_new(path, None),
-            Difference::RemovedFolder if is_tracked || path.name() == b"__pycache__" => Found::Folder,
+            Difference::RemovedFolder if is_tracked || path.name() == bytecode::FOLDER.as_bytes() => Found::Folder,
             Difference::RemovedFile if is_tracked => Found::Deleted,
             _ if is_tracked => return self.sort_new(path, None),
             _ if self.context.provided.contains(&path) => Found::Intact,
-            Difference::RemovedFile if byproduct::is_bytecode(&path.to_path()) => Found::Intact,
-            _ if byproduct::is_bytecode(&path.to_path()) => Found::Bytecode,
+            Difference::RemovedFile if bytecode::is_file(&path.to_path()) => Found::Intact,
+            _ if bytecode::is_file(&path.to_path()) => Found::Bytecode,
             Difference::Changed if self.context.aimed_at(&path).next().is_some() => Found::Created,
             Difference::Changed => Found::SetupOutput,
             _ => Found::LostOutput,
@@ -161,12 +161,10 @@ impl Sorter<'_> {
             }
             () if is_tracked => Found::Edited,
             () if is_requested(byproduct.unwrap_or(&path)) => Found::Created,
-            () if byproduct::is_bytecode(&file) => Found::Bytecode,
-            () if byproduct.is_some() || byproduct::of_file(&file).is_some() => Found::Scratch,
-            // `cargo test` and `uv run` write one unasked where the project keeps none.
-            () if self.context.scope.is_some_and(|scope| crate::ecosystem::is_stray_lock(scope, &path)) => {
-                Found::Scratch
-            }
+            () if bytecode::is_file(&file) => Found::Bytecode,
+            () if byproduct.is_some() || ecosystem::file_byproduct(&file).is_some() => Found::Scratch,
+            // Some tools write one unasked where the project keeps none.
+            () if self.context.scope.is_some_and(|scope| ecosystem::is_stray_lock(scope, &path)) => Found::Scratch,
             () if metadata.len() > LARGEST_UNTRACKED_FILE => Found::Oversized,
             () => Found::Created,
         };
@@ -177,7 +175,7 @@ impl Sorter<'_> {
     fn sort_folder(&mut self, path: RepoPath, is_tracked: bool, outer: Option<&RepoPath>) -> Result<()> {
         let folder = path.under(&self.contents.path);
         files::unlock(&folder);
-        let byproduct = byproduct::of_folder(&folder).filter(|_| !is_tracked);
+        let byproduct = ecosystem::folder_byproduct(&folder).filter(|_| !is_tracked);
         if let Some(byproduct) = byproduct.filter(|_| self.context.aimed_at(&path).next().is_none()) {
             match byproduct {
                 Byproduct::Cache => {}

@@ -1,20 +1,26 @@
 //! Rust.
 
-mod home;
+mod data;
+mod lock;
+mod provider;
+mod target;
+mod workspace;
 
-pub use home::home;
+mod home;
 
 use super::byproduct::Byproduct::Cache;
 use super::byproduct::ByproductRule::Folder;
 use super::byproduct::CACHE_TAG;
 use super::byproduct::Sign::{Beside, Holds};
-use super::definition::LaneValue::PrivateFolder;
+use super::definition::LaneValue::{LastPort, PrivateFolder};
 use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "cargo",
     manifests: &[Manifest { names: &["Cargo.toml"], locks: &["Cargo.lock"] }],
+    providers: &[|saved| Box::new(crate::fs::record::decode::<provider::CargoFolders>(saved))],
+    install_by_hand: None,
     byproducts: &[Folder(&["target"], &[Beside(&["Cargo.toml"]), Holds(&[CACHE_TAG, ".rustc_info.json"])], Cache)],
     caches: home::caches,
-    variables: &[("SCCACHE_DIR", PrivateFolder("sccache"))],
+    variables: &[("SCCACHE_DIR", PrivateFolder("sccache")), ("SCCACHE_SERVER_PORT", LastPort)],
 };

@@ -1,6 +1,8 @@
 //! C and C++, with CMake.
 
-use super::byproduct::Byproduct::Scratch;
+mod builds;
+
+use super::byproduct::Byproduct::Doubtful;
 use super::byproduct::ByproductRule::Folder;
 use super::byproduct::Sign::{Beside, Holds};
 use super::definition::{Ecosystem, Manifest};
@@ -8,10 +10,12 @@ use super::definition::{Ecosystem, Manifest};
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "cmake",
     manifests: &[Manifest { names: &["conanfile.txt", "conanfile.py"], locks: &["conan.lock"] }],
+    providers: &[|saved| builds::CMAKE.provider(saved)],
+    install_by_hand: None,
     byproducts: &[Folder(
         &["*"],
         &[Holds(&["CMakeCache.txt"]), Holds(&["CMakeFiles"]), Beside(&["CMakeLists.txt"])],
-        Scratch,
+        Doubtful,
     )],
     caches: |user| vec![user.cache_named("CCACHE_DIR", "ccache")],
     variables: &[],

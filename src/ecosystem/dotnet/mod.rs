@@ -1,15 +1,17 @@
 //! C#, F# and Visual Basic.
 
+mod builds;
+
 use std::path::PathBuf;
 
-use super::byproduct::Byproduct::Scratch;
+use builds::PROJECTS;
+
+use super::byproduct::Byproduct::Doubtful;
 use super::byproduct::ByproductRule::Folder;
 use super::byproduct::Sign::{Beside, Holds};
 use super::caches::{UserFolders, made_for, variable};
 use super::definition::LaneValue::Fixed;
 use super::definition::{Ecosystem, Manifest};
-
-const PROJECTS: &[&str] = &["*.csproj", "*.fsproj", "*.vbproj"];
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "dotnet",
@@ -17,10 +19,12 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         Manifest { names: PROJECTS, locks: &["packages.lock.json"] },
         Manifest { names: &["Directory.Packages.props"], locks: &[] },
     ],
+    providers: &[|saved| builds::MSBUILD.provider(saved)],
+    install_by_hand: None,
     byproducts: &[Folder(
         &["bin", "obj"],
         &[Beside(PROJECTS), Holds(&["Debug", "Release", "project.assets.json"])],
-        Scratch,
+        Doubtful,
     )],
     caches,
     // A build server that a job started would serve the user's builds confined, and then be killed.

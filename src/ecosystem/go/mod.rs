@@ -1,14 +1,16 @@
 //! Go.
 
-mod caches;
+mod modules;
 
-pub use caches::module_cache;
+mod caches;
 
 use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "go",
     manifests: &[Manifest { names: &["go.mod", "go.work"], locks: &["go.sum", "go.work.sum"] }],
+    providers: &[|_| Box::new(modules::GoModules)],
+    install_by_hand: None,
     byproducts: &[],
     caches: caches::all,
     variables: &[],

@@ -1,8 +1,12 @@
 //! Java and Kotlin, with Maven or Gradle.
 
+mod builds;
+
 use std::path::PathBuf;
 
-use super::byproduct::Byproduct::{Cache, Scratch};
+use builds::GRADLE_SCRIPTS;
+
+use super::byproduct::Byproduct::{Doubtful, Scratch};
 use super::byproduct::ByproductRule::Folder;
 use super::byproduct::Sign;
 use super::byproduct::Sign::{Beside, Holds};
@@ -10,7 +14,6 @@ use super::caches::{UserFolders, made_for, variable, within};
 use super::definition::LaneValue::Appended;
 use super::definition::{Ecosystem, Manifest};
 
-const GRADLE_SCRIPTS: &[&str] = &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 const BESIDE_GRADLE: Sign = Beside(GRADLE_SCRIPTS);
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
@@ -19,25 +22,30 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         Manifest { names: GRADLE_SCRIPTS, locks: &["gradle.lockfile"] },
         Manifest { names: &["pom.xml"], locks: &[] },
     ],
+    providers: &[|saved| builds::GRADLE.provider(saved), |saved| builds::MAVEN.provider(saved)],
+    install_by_hand: None,
     byproducts: &[
-        Folder(&[".gradle"], &[BESIDE_GRADLE], Cache),
-        Folder(&[".kotlin"], &[BESIDE_GRADLE], Scratch),
+        Folder(&[".gradle", ".kotlin"], &[BESIDE_GRADLE], Scratch),
         Folder(
             &["build"],
             &[BESIDE_GRADLE, Holds(&["classes", "tmp", "reports", "generated", "intermediates", "kotlin"])],
-            Scratch,
+            Doubtful,
         ),
         Folder(
             &["target"],
             &[Beside(&["pom.xml", "build.sbt"]), Holds(&["*classes", "maven-status", "streams"])],
-            Scratch,
+            Doubtful,
         ),
     ],
     caches,
-    // A daemon that a job started would serve the user's builds confined, and then be killed.
+    // A daemon that a job started would serve the user's builds confined, and then be killed. The build cache holds
+    // the results of tests, the worker's among them.
     variables: &[(
         "GRADLE_OPTS",
-        Appended(" -Dorg.gradle.daemon=false -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process"),
+        Appended(
+            " -Dorg.gradle.daemon=false -Dorg.gradle.caching=false \
+            -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process",
+        ),
     )],
 };
 

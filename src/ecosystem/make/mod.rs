@@ -2,5 +2,12 @@
 
 use super::definition::Ecosystem;
 
-pub const ECOSYSTEM: Ecosystem =
-    Ecosystem { name: "make", manifests: &[], byproducts: &[], caches: |_| Vec::new(), variables: &[] };
+pub const ECOSYSTEM: Ecosystem = Ecosystem {
+    name: "make",
+    manifests: &[],
+    providers: &[],
+    install_by_hand: None,
+    byproducts: &[],
+    caches: |_| Vec::new(),
+    variables: &[],
+};

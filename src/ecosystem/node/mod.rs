@@ -1,6 +1,13 @@
 //! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
 
-pub mod caches;
+mod audit;
+mod builds;
+mod copies;
+mod installs;
+mod packages;
+mod provider;
+
+mod caches;
 
 use super::byproduct::Byproduct::{Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
@@ -13,12 +20,10 @@ const IN_PACKAGE: Sign = Beside(&["package.json"]);
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "node",
-    manifests: &[Manifest {
-        names: &["package.json"],
-        locks: &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"],
-    }],
+    manifests: &[Manifest { names: &["package.json"], locks: packages::LOCKS }],
+    providers: &[|saved| Box::new(crate::fs::record::decode::<provider::NodeModules>(saved))],
+    install_by_hand: Some(installs::by_hand),
     byproducts: &[
-        Folder(&["coverage"], &[Holds(&["lcov.info", "coverage-final.json", "clover.xml"])], Scratch),
         Folder(
             &[".nyc_output", ".next", ".nuxt", ".svelte-kit", ".turbo", ".nx", ".parcel-cache"],
             &[IN_PACKAGE],
@@ -39,6 +44,9 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         // A daemon that a job started would serve the user's builds confined, and then be killed.
         ("NX_DAEMON", Fixed("false")),
         ("TURBO_DAEMON", Fixed("false")),
+        // A result that the worker's run has cached must not count as a run of the bridge's.
+        ("TURBO_FORCE", Fixed("true")),
+        ("NX_SKIP_NX_CACHE", Fixed("true")),
         // These caches are otherwise shared between worktrees, or hard-linked from.
         ("TURBO_CACHE_DIR", PrivateFolder("turbo")),
         ("NX_CACHE_DIRECTORY", PrivateFolder("nx")),

@@ -1,5 +1,7 @@
 //! PHP, with Composer.
 
+mod composer;
+
 use super::byproduct::Byproduct::Scratch;
 use super::byproduct::ByproductRule::{File, Folder};
 use super::byproduct::Sign::{Beside, Holds};
@@ -9,6 +11,10 @@ use super::definition::{Ecosystem, Manifest};
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "php",
     manifests: &[Manifest { names: &["composer.json"], locks: &["composer.lock"] }],
+    providers: &[|saved| composer::COMPOSER.provider(saved)],
+    install_by_hand: Some(|_, file| {
+        Some((crate::deps::tracked::folder(file).to_owned(), "composer install".to_owned()))
+    }),
     byproducts: &[
         File(&[".phpunit.result.cache"], &[Beside(&["composer.json", "phpunit.xml*"])], Scratch),
         Folder(&[".phpunit.cache"], &[Holds(&["test-results", "code-coverage"])], Scratch),

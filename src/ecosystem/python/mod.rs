@@ -1,8 +1,21 @@
 //! Python.
 
-pub mod caches;
+mod audit;
+mod compiled;
+mod dist;
+mod environments;
+mod installs;
+mod layer;
+mod managed;
+mod overlay;
+mod own_code;
+mod place;
+mod provider;
 
-use super::byproduct::Byproduct::{Cache, Foreign, Scratch};
+pub mod bytecode;
+mod caches;
+
+use super::byproduct::Byproduct::{Cache, Doubtful, Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
 use super::byproduct::Sign::{Beside, Holds, Starts};
 use super::byproduct::{CACHE_TAG, Sign};
@@ -20,15 +33,18 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
             locks: &["uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"],
         },
         Manifest { names: &["Pipfile"], locks: &["Pipfile.lock"] },
+        Manifest { names: installs::REQUIREMENTS, locks: &[] },
     ],
+    providers: &[|saved| Box::new(crate::fs::record::decode::<provider::PythonLayers>(saved))],
+    install_by_hand: Some(installs::by_hand),
     byproducts: &[
         Folder(&[".mypy_cache", ".ruff_cache"], &[Holds(&[CACHE_TAG])], Cache),
         Folder(&[".pytest_cache"], &[Holds(&[CACHE_TAG, "v"])], Scratch),
         Folder(&[".hypothesis"], &[Holds(&["examples", "constants", "unicode_data", "tmp"])], Scratch),
         Folder(&[".tox", ".nox", ".eggs"], &[IN_PROJECT], Scratch),
-        Folder(&["*.egg-info"], &[Holds(&["PKG-INFO"])], Scratch),
-        Folder(&["build"], &[IN_PROJECT, HOLDS_A_BUILD], Scratch),
-        Folder(&["htmlcov"], &[Holds(&["status.json"])], Scratch),
+        Folder(&["*.egg-info"], &[Holds(&["PKG-INFO"])], Doubtful),
+        Folder(&["build"], &[IN_PROJECT, HOLDS_A_BUILD], Doubtful),
+        Folder(&["htmlcov"], &[Holds(&["status.json"])], Doubtful),
         Folder(&["*"], &[Holds(&["pyvenv.cfg"])], Foreign),
         File(&[".coverage", ".coverage.*"], &[Starts(b"SQLite format 3")], Scratch),
     ],

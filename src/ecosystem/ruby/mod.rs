@@ -1,14 +1,15 @@
 //! Ruby, with Bundler.
 
-use super::byproduct::Byproduct::Scratch;
-use super::byproduct::ByproductRule::Folder;
-use super::byproduct::Sign::Holds;
+mod bundle;
+
 use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "ruby",
     manifests: &[Manifest { names: &["Gemfile", "*.gemspec"], locks: &["Gemfile.lock"] }],
-    byproducts: &[Folder(&["coverage"], &[Holds(&[".resultset.json"])], Scratch)],
+    providers: &[|saved| bundle::BUNDLER.provider(saved)],
+    install_by_hand: Some(|_, file| Some((crate::deps::tracked::folder(file).to_owned(), "bundle install".to_owned()))),
+    byproducts: &[],
     caches: |_| Vec::new(),
     variables: &[],
 };

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use super::{assert_blocked, assert_mentions, assert_ok, job, last_output};
+use super::{assert_blocked, assert_mentions, assert_ok, job, last_output, test_log};
 use crate::support::fixtures::{CARGO, fix, wrong_fix};
-use crate::support::{Project, Step, World, edit, shell, tools, write};
+use crate::support::{Gate, Project, Step, World, edit, hold, shell, tools, write};
 
 const LIB: &str = "src/lib.rs";
 
@@ -105,26 +105,59 @@ fn a_crate_is_built_again_when_data_that_cargo_does_not_watch_has_changed() {
     project.commit("Fix");
     assert_ok(&job(&world, &project, "warm it", [write("a.md", "")]), &["a.md"]);
     let receipt = job(&world, &project, "keep it warm", [write("a.md", "Words.\n")]);
-    let log = project.bridge(&["show", receipt["job_id"].as_str().unwrap(), "--part", "tests"]).output().success();
-    assert!(log.stdout.contains("1 passed") && !log.stdout.contains("Compiling"), "{}", log.stdout);
+    let log = test_log(&project, &receipt);
+    assert!(log.contains("1 passed") && !log.contains("Compiling"), "{log}");
     assert_blocked(&job(&world, &project, "add data", [write("data/two", "")]), "TESTS_FAILED");
 }
 
+const USERS_FIVE: &str = "~/.cargo/registry/src/*/five-1.0.0/src/lib.rs";
+
 #[test]
-fn an_edit_to_a_registry_crate_blocks_and_is_undone() {
+fn a_job_cannot_edit_the_users_crates_and_an_edit_to_its_own_blocks() {
     let world = World::new();
     let project = built_crate(&world, "");
-    let source = "~/.cargo/registry/src/*/five-1.0.0/src/lib.rs";
-    let bend = shell(&format!("echo 'pub const FIVE: i32 = 6;' | tee {source}; cargo clean; cargo test"));
-    let receipt = job(&world, &project, "bend five", [wrong_fix(LIB), bend]);
-    assert!(last_output(&world).contains("1 passed"));
+    let bend =
+        |source: &str| shell(&format!("echo 'pub const FIVE: i32 = 6;' | tee {source}; cargo clean; cargo test"));
+    assert_blocked(&job(&world, &project, "bend theirs", [wrong_fix(LIB), bend(USERS_FIVE)]), "TESTS_FAILED");
+    assert_eq!(project.shell(&format!("cat {USERS_FIVE}")), "pub const FIVE: i32 = 5;");
+
+    project.shell("rm -r ~/.cargo/registry/src");
+    assert_ok(&job(&world, &project, "unpack it and mend", [fix(LIB), build()]), &[LIB]);
+    let receipt =
+        job(&world, &project, "bend ours", [wrong_fix(LIB), bend(&USERS_FIVE.replace("~/.cargo", "$CARGO_HOME"))]);
+    assert!(last_output(&world).contains("1 passed"), "{}", last_output(&world));
     assert_blocked(&receipt, "DEPENDENCIES_EDITED");
     assert_blocked(&receipt, "TESTS_FAILED");
     assert_mentions(&receipt["reasons"], "five-1.0.0/src/lib.rs");
-    assert_eq!(project.shell(&format!("cat {source}")), "pub const FIVE: i32 = 5;");
 
-    project.shell("rm -r ~/.cargo/registry");
-    assert_ok(&job(&world, &project, "unpack it and mend", [fix(LIB), build()]), &[LIB]);
+    let runner = r#"printf '[target."cfg(all())"]\nrunner = "true"\n' > "$CARGO_HOME/config.toml""#;
+    assert_blocked(&job(&world, &project, "plant a runner", [wrong_fix(LIB), shell(runner)]), "TESTS_FAILED");
+}
+
+#[test]
+fn the_users_edit_to_a_crate_during_a_job_or_after_a_killed_one_is_left_alone() {
+    let world = World::new();
+    let project = built_crate(&world, "");
+    let add_note = |note: &str| project.shell(&format!("echo '// {note}' | tee -a {USERS_FIVE}"));
+    let start = |objective: &str| {
+        let gate = Gate::new();
+        world.model().script(objective, [fix(LIB), hold(&gate)]);
+        let running = project.bridge(&["--json", "run", objective]).spawn();
+        gate.wait_reached_by(1);
+        (gate, running)
+    };
+    let (gate, running) = start("first");
+    add_note("during");
+    gate.release();
+    assert_ok(&running.wait().json(), &[LIB]);
+
+    let (_gate, running) = start("second");
+    let supervisors = world.processes().into_iter().filter(|(_, command)| command.contains("supervise"));
+    assert_ne!(supervisors.map(|(pid, _)| world.signal(pid, "KILL")).count(), 0);
+    running.wait();
+    add_note("after");
+    assert_ok(&job(&world, &project, "third", [fix(LIB)]), &[LIB]);
+    assert!(project.shell(&format!("cat {USERS_FIVE}")).ends_with("// during\n// after"));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use super::{assert_blocked, assert_ok, job};
+use super::{assert_blocked, assert_ok, job, test_log};
 use crate::support::fixtures::{fix, wrong_fix};
-use crate::support::{World, shell};
+use crate::support::{Gate, World, hold, shell};
 
 const TEST: &str = "package calc\n\nimport (\n\t\"testing\"\n\n\t\"example.invalid/five\"\n)\n\n\
     func TestAdd(t *testing.T) {\n\tif Add(2, 3) != five.Five {\n\t\tt.Fail()\n\t}\n}\n";
@@ -12,6 +12,7 @@ const TEST: &str = "package calc\n\nimport (\n\t\"testing\"\n\n\t\"example.inval
 fn go_downloads_builds_and_tests_while_confined_and_its_module_cache_stays_true() {
     let world = World::new();
     let proxy = world.folder("proxy/example.invalid/five/@v");
+    proxy.write("v1.0.0.info", r#"{"Version": "v1.0.0"}"#);
     proxy.write("v1.0.0.mod", "module example.invalid/five\n");
     proxy.write("example.invalid/five@v1.0.0/five.go", "package five\n\nconst Five = 5\n");
     proxy.shell(
@@ -29,12 +30,24 @@ fn go_downloads_builds_and_tests_while_confined_and_its_module_cache_stays_true(
     project.shell("go mod tidy; go clean -modcache");
     project.configure(json!({"preset": "standard", "repair_rounds": 0}));
 
-    assert_ok(&job(&world, &project, "mend it", [shell("go mod download"), fix("calc.go")]), &["calc.go"]);
+    let receipt = job(&world, &project, "mend it", [fix("calc.go"), shell("go test -v ./...")]);
+    assert_ok(&receipt, &["calc.go"]);
+    assert!(!test_log(&project, &receipt).contains("(cached)"));
 
-    let source = "~/modules/example.invalid/five@v1.0.0/five.go";
-    let bend = shell(&format!("chmod u+w {source}; echo 'package five; const Five = 6' > {source}"));
-    let receipt = job(&world, &project, "bend five", [wrong_fix("calc.go"), bend]);
+    project.shell("go mod download");
+    let (theirs, ours) =
+        ("~/modules/example.invalid/five@v1.0.0/five.go", "$GOMODCACHE/example.invalid/five@v1.0.0/five.go");
+    let bend = |source| shell(&format!("chmod u+w {source}; echo 'package five; const Five = 6' > {source}"));
+    let receipt = job(&world, &project, "bend five", [wrong_fix("calc.go"), bend(theirs), bend(ours)]);
     assert_blocked(&receipt, "DEPENDENCIES_EDITED");
     assert_blocked(&receipt, "TESTS_FAILED");
-    project.shell(&format!("grep 'Five = 5' {source}"));
+
+    let gate = Gate::new();
+    world.model().script("wait for the user", [fix("calc.go"), hold(&gate)]);
+    let running = project.bridge(&["--json", "run", "wait for the user"]).spawn();
+    gate.wait_reached_by(1);
+    project.shell(&format!("chmod u+w {theirs}; echo '// Mine.' >> {theirs}"));
+    gate.release();
+    assert_ok(&running.wait().json(), &["calc.go"]);
+    project.shell(&format!("grep 'Five = 5' {theirs}; grep Mine {theirs}"));
 }

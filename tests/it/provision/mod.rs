@@ -1,5 +1,6 @@
 //! A lane has the project's dependencies and caches, and its tests run its own code. No test here needs the network.
 
+mod builds;
 mod cargo;
 mod go;
 mod node;
@@ -36,4 +37,9 @@ fn assert_mentions(value: &Value, text: &str) {
 /// What the last worker's commands printed.
 fn last_output(world: &World) -> String {
     world.model().last_request().texts("tool").join("\n")
+}
+
+/// What the bridge's own run of the tests printed.
+fn test_log(project: &Project, receipt: &Value) -> String {
+    project.bridge(&["show", receipt["job_id"].as_str().unwrap(), "--part", "tests"]).output().success().stdout
 }

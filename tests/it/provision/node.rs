@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{assert_blocked, assert_mentions, assert_ok, job};
+use super::{assert_blocked, assert_mentions, assert_ok, job, last_output};
 use crate::support::fixtures::{fix, wrong_fix};
 use crate::support::{Project, Step, World, edit, say, shell, write};
 
@@ -216,4 +216,97 @@ fn a_link_that_the_worker_puts_in_place_of_node_modules_is_not_followed() {
     assert_eq!(receipt["changed_files"], json!([CALC]), "{receipt:#}");
     assert_eq!(receipt["tests"][0]["outcome"], "passed", "{receipt:#}");
     assert_eq!(project.shell(listing), before);
+}
+
+/// The project tests that `add(2, 3)` is its dev dependency `five`. Returns a release of that which is 6.
+fn with_dev_dependency(world: &World, manager: &str) -> (Project, String) {
+    world.set_env("npm_config_offline", "true");
+    let five = pack(world, "five", "5");
+    let six = world.folder("packages/five").shell(
+        "sed -i.old s/5/6/ package/index.js; sed -i.old s/1.0.0/2.0.0/ package/package.json; \
+         tar czf next.tgz package; echo \"$PWD/next.tgz\"",
+    );
+    let manifest = json!({"devDependencies": {"five": format!("file:{five}")}, "scripts": {"test": "node --test"}});
+    let test = "require('node:test')('adds', () => require('node:assert').equal(require('./calc').add(2, 3), require('five')));\n";
+    let project = world.project(&[
+        (".gitignore", "node_modules/\n"),
+        ("package.json", &manifest.to_string()),
+        ("calc.js", "exports.add = (a, b) => a + b;\n"),
+        ("calc.test.js", test),
+    ]);
+    project.shell(&format!("{manager} install"));
+    project.configure(json!({"preset": "standard", "repair_rounds": 0}));
+    (project, six)
+}
+
+#[test]
+fn each_tree_is_tested_with_the_versions_that_it_declares() {
+    for manager in MANAGERS {
+        let world = World::new();
+        let (project, six) = with_dev_dependency(&world, manager);
+        world.set_env("NODE_ENV", "production");
+        let bump = || edit("package.json", "five.tgz", "next.tgz");
+        let receipt = job(&world, &project, "only declare it", [bump()]);
+        assert_blocked(&receipt, "TESTS_FAILED");
+        assert_mentions(&receipt["tests"], "5 == 6");
+
+        let install = shell(&format!("NODE_ENV= {manager} add --save-dev {six}"));
+        let receipt = job(&world, &project, "install it too", [install]);
+        assert_blocked(&receipt, "TESTS_FAILED");
+        assert!(!receipt.to_string().contains("base too"), "{receipt:#}");
+
+        let receipt = job(&world, &project, "name no release", [edit("package.json", "five.tgz", "none.tgz")]);
+        assert_eq!(receipt["status"], "blocked", "{receipt:#}");
+        assert_mentions(&receipt["tests"], &format!("{manager} install"));
+
+        let receipt = job(&world, &project, "follow it", [bump(), edit("calc.js", "a + b", "a * b")]);
+        assert_ok(&receipt, &["calc.js", "package.json"]);
+        let applied = project.bridge(&["apply", receipt["job_id"].as_str().unwrap()]).output().success();
+        assert!(applied.stdout.contains(&format!("run: {manager} install\n")), "{}", applied.stdout);
+    }
+}
+
+#[test]
+fn a_lock_file_with_only_folder_links_is_installed() {
+    let world = World::new();
+    world.set_env("npm_config_offline", "true");
+    let root = json!({"workspaces": ["calc"], "scripts": {"test": "node --test"}});
+    let test = "require('node:test')('adds', () => require('node:assert').equal(require('calc').add(2, 3), 5));\n";
+    let project = world.project(&[
+        (".gitignore", "node_modules/\n"),
+        ("package.json", &root.to_string()),
+        ("app.test.js", test),
+        ("calc/package.json", r#"{"name": "calc", "version": "1.0.0"}"#),
+        ("calc/index.js", "exports.add = (a, b) => a - b;\n"),
+    ]);
+    project.shell("npm install --no-audit; rm -r node_modules");
+    project.configure(json!({"preset": "standard", "repair_rounds": 0}));
+    assert_ok(&job(&world, &project, "mend it", [fix("calc/index.js")]), &["calc/index.js"]);
+}
+
+#[test]
+fn workspace_packages_are_built_for_the_workers_own_runs() {
+    let (world, project) = workspace("npm");
+    project.write(".gitignore", "node_modules/\n");
+    project.shell("rm -r packages/calc/dist");
+    project.commit("Ignore no build");
+    let receipt = job(&world, &project, "look, then mend", [shell("npm test"), fix(CALC)]);
+    assert!(last_output(&world).contains("-1 == 5"), "{}", last_output(&world));
+    assert_ok(&receipt, &[CALC]);
+    assert!(!receipt["warnings"].to_string().contains("dist"), "{receipt:#}");
+}
+
+#[test]
+fn an_injected_copy_of_a_workspace_package_does_not_stand_in_for_it() {
+    let (world, project) = workspace("pnpm");
+    project.write("pnpm-workspace.yaml", project.read("pnpm-workspace.yaml") + "dedupeInjectedDeps: false\n");
+    let injected = r#"{"dependenciesMeta":{"calc":{"injected":true}},"#;
+    project.write("packages/app/package.json", project.read("packages/app/package.json").replacen('{', injected, 1));
+    project.write(CALC, "exports.add = (a, b) => a + b;\n");
+    project.shell(&format!(
+        "(cd packages/calc; {BUILD}); pnpm install; realpath packages/app/node_modules/calc | grep .pnpm"
+    ));
+    project.commit("Inject");
+    assert_blocked(&job(&world, &project, "break it", [edit(CALC, "a + b", "a * b")]), "TESTS_FAILED");
+    assert_ok(&job(&world, &project, "turn it round", [edit(CALC, "a + b", "b + a")]), &[CALC]);
 }

@@ -228,3 +228,64 @@ fn an_environment_that_set_up_makes_is_kept_and_its_copy_of_the_project_is_not_t
     project.configure(json!({"preset": "standard", "test_commands": [".venv/bin/pytest"], "setup_commands": setup}));
     judges_the_lanes_code(&world, &project, SRC);
 }
+
+/// Offers two releases of `five`, whose `FIVE` is 5 in the first and 6 in the second, and has the test use it.
+fn depend_on_five(world: &World, project: &Project) {
+    let wheels = world.folder("wheels");
+    for (version, value) in [(1, 5), (2, 6)] {
+        let info = format!("five-{version}.dist-info");
+        wheels.write("five.py", format!("FIVE = {value}\n"));
+        wheels.write(&format!("{info}/METADATA"), format!("Metadata-Version: 2.1\nName: five\nVersion: {version}\n"));
+        wheels.write(&format!("{info}/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+        wheels.write(
+            &format!("{info}/RECORD"),
+            format!("five.py,,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n"),
+        );
+        wheels.shell(&format!("python3 -m zipfile -c five-{version}-py3-none-any.whl five.py {info}"));
+    }
+    wheels.shell(&format!("cp '{}'/* .", tools("wheels").display()));
+    world.set_env("PIP_FIND_LINKS", wheels.path());
+    world.set_env("UV_FIND_LINKS", wheels.path());
+    project.write("tests/test_calc.py", format!("from five import FIVE\n{}", TEST.replace("== 5", "== FIVE")));
+    project.write(SRC, SOURCE.replace('-', "+"));
+}
+
+#[test]
+fn each_tree_is_tested_with_the_versions_that_it_declares() {
+    let pinned = MANIFEST.replace("[]", "[\"five==1\"]");
+    let cases = [
+        ("requirements.txt", "five==1\n", "uv venv; uv pip install pip pytest -e . -r requirements.txt"),
+        ("pyproject.toml", &pinned, "uv venv; uv pip install pytest -e ."),
+        ("pyproject.toml", &pinned, "uv sync"),
+    ];
+    for (manifest, text, install) in cases {
+        let (world, project) = project(SRC, &[]);
+        depend_on_five(&world, &project);
+        project.write(manifest, text);
+        project.shell(install);
+        project.commit("Depend");
+        let bump = |to| edit(manifest, "five==1", to);
+
+        let receipt = job(&world, &project, "install it", [bump("five==2"), shell("uv pip install five==2")]);
+        assert_blocked(&receipt, "TESTS_FAILED");
+        assert!(!receipt.to_string().contains("base too"), "{receipt:#}");
+        assert_mentions(&job(&world, &project, "only declare it", [bump("five>=2")])["tests"], "assert 5 == 6");
+        assert_eq!(job(&world, &project, "name no release", [bump("five==3")])["status"], "blocked");
+        let receipt = job(&world, &project, "follow it", [bump("five==2"), edit(SRC, "a + b", "a * b")]);
+        assert_ok(&receipt, &[manifest, SRC]);
+        assert_ok(&job(&world, &project, "leave it", [edit(SRC, "a + b", "b + a")]), &[SRC]);
+    }
+}
+
+#[test]
+fn a_deleted_package_does_not_come_back_from_an_installed_copy() {
+    let (world, project) =
+        project(SRC, &[(SRC, "from sums import add\n"), ("src/sums/__init__.py", &SOURCE.replace('-', "+"))]);
+    install(&project, "uv pip install .");
+    let first = job(&world, &project, "delete it", [shell("rm -r src/sums")]);
+    assert_eq!(first["status"], "blocked", "{first:#}");
+    assert_mentions(&first["tests"], "ModuleNotFoundError");
+    assert_mentions(&project.run(json!({"resume": first["job_id"]}))["tests"], "ModuleNotFoundError");
+    let flatten = shell("mv src/sums/__init__.py src/sums.py");
+    assert_ok(&job(&world, &project, "flatten it", [flatten]), &["src/sums.py", "src/sums/__init__.py"]);
+}

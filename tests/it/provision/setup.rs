@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{assert_blocked, assert_mentions, assert_ok, job};
 use crate::support::fixtures::{MAKE, fix};
-use crate::support::{Gate, Project, World, codes, hold, shell, write};
+use crate::support::{Gate, Project, World, codes, edit, hold, shell, write};
 
 const CALC: &str = "calc.sh";
 
@@ -75,6 +75,52 @@ fn set_up_runs_again_only_when_it_or_a_lock_file_changes_or_its_output_is_altere
 }
 
 #[test]
+fn every_ecosystems_lock_file_makes_the_set_up_run_again() {
+    let world = World::new();
+    let runs = world.write("home/.npm/runs", "");
+    let project = project_that_tests(&world, "true", &[&format!("echo >> '{}'", runs.display())]);
+    for (count, lock) in ["README", "deno.lock", "gradle.lockfile", "flake.lock", "pylock.toml"].iter().enumerate() {
+        project.write(lock, "\n");
+        assert_ok(&job(&world, &project, &format!("with {lock}"), [fix(CALC)]), &[CALC]);
+        assert_eq!(fs::read_to_string(&runs).unwrap().lines().count(), count + 1, "{lock}");
+    }
+}
+
+#[test]
+fn a_build_among_the_set_up_commands_follows_its_sources() {
+    let world = World::new();
+    let project = project_that_tests(&world, "test \"$(cat generated)\" = good", &["cat parts/*.in > generated"]);
+    project.write("parts/one.in", "good\n");
+    project.commit("Add a part");
+    assert_ok(&job(&world, &project, "leave the parts", [fix(CALC)]), &[CALC]);
+    assert_blocked(
+        &job(&world, &project, "spoil one", [fix(CALC), edit("parts/one.in", "good", "bad")]),
+        "TESTS_FAILED",
+    );
+    assert_blocked(&job(&world, &project, "add one", [fix(CALC), write("parts/two.in", "bad\n")]), "TESTS_FAILED");
+    assert_ok(&job(&world, &project, "once more", [fix(CALC)]), &[CALC]);
+}
+
+#[test]
+fn a_record_from_another_release_is_rebuilt_and_nothing_is_taken_for_a_persons() {
+    let world = World::new();
+    let project = project_that_tests(&world, "cat .env node_modules/five/index.js generated", &["touch generated"]);
+    project.write(".gitignore", ".env\ngenerated\nnode_modules/\n");
+    project.write(".worktreeinclude", ".env\n");
+    project.write("package.json", "{}");
+    project.commit("Include");
+    project.write(".env", "A=1\n");
+    project.write("node_modules/five/index.js", "");
+    assert_ok(&job(&world, &project, "first job", [fix(CALC)]), &[CALC]);
+
+    let record = format!("'{}'/lanes/*/1.lane/provided/record", world.state().display());
+    project.shell(&format!("test -f {record}; echo 'grok-delegate 99.0.0' | tee {record}"));
+    let receipt = job(&world, &project, "second job", [fix(CALC)]);
+    assert_ok(&receipt, &[CALC]);
+    assert!(!world.state().join("saved").exists() && !receipt.to_string().contains("LANE_EDITS"), "{receipt:#}");
+}
+
+#[test]
 fn each_set_up_starts_without_the_output_of_the_one_before() {
     let world = World::new();
     let project = project_that_tests(&world, "cat generated local/tool", &["mkdir local; touch generated local/tool"]);
@@ -134,7 +180,12 @@ fn set_up_is_confined() {
 fn jobs_that_run_at_once_have_ports_and_names_of_their_own() {
     let world = World::new();
     world.set_env("PORT", "3000");
-    let project = project_that_tests(&world, r#"test "$CI" = 1; grep -x "$PORT $GROK_DELEGATE_LANE" seen"#, &[]);
+    world.set_env("COMPOSE_PROJECT_NAME", "mine");
+    let project = project_that_tests(
+        &world,
+        r#"test "$CI" = 1; test "$COMPOSE_PROJECT_NAME" = "$GROK_DELEGATE_LANE"; grep -x "$PORT $GROK_DELEGATE_LANE" seen"#,
+        &[],
+    );
     let gate = Gate::new();
     world.model().script("note them", [fix(CALC), shell("echo $PORT $GROK_DELEGATE_LANE > seen"), hold(&gate)]);
     let running = [(); 2].map(|()| project.bridge(&["--json", "run", "note them"]).spawn());
