@@ -166,7 +166,7 @@ once link_base_programs
 once install_python_packages pytest pytest-cov django setuptools wheel uv ruff mypy
 once download_wheels colorama pip pytest setuptools six
 once install_node_packages pnpm@10.34.9 jest@30.5.2 vitest@4.1.12 @modelcontextprotocol/sdk@1.32.3 \
-  mocha@12.0.3 yarn@1.22.22 typescript@5 @types/node@20 eslint@9
+  mocha@12.0.3 yarn@1.22.22 turbo@2.11.19 typescript@5 @types/node@20 eslint@9
 once link "$tools/node/node_modules/.bin/pnpm"
 once link "$tools/node/node_modules/.bin/yarn"
 once install_bun 1.5.0

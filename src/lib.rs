@@ -17,11 +17,12 @@ mod lane;
 pub mod mcp;
 mod process;
 pub mod receipt;
+mod report;
 pub mod secrets;
 pub mod settings;
 mod setup;
 mod store;
-pub mod syntax;
+mod syntax;
 mod verify;
 
 /// Property tests are repeatable and quick; `PROPTEST_CASES` makes fuzzers of them.

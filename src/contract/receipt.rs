@@ -136,6 +136,8 @@ pub struct TestRow {
     pub skipped: Option<u64>,
     pub exit_code: Option<i32>,
     pub seconds: Option<f64>,
+    /// No results could be read from the run, so its exit code is all that is known.
+    pub exit_code_only: Option<bool>,
     /// Red now and not at the base. Present, like `old_failures`, whenever names could be read.
     pub new_failures: Option<Vec<String>>,
     /// Red at the base too.

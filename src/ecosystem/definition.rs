@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::byproduct::ByproductRule;
 use super::caches::UserFolders;
+use super::testing::Testing;
 use crate::deps::{LoadProvider, tracked};
 
 pub struct Ecosystem {
     pub name: &'static str,
+    pub testing: Testing,
     pub manifests: &'static [Manifest],
     /// What looks after its dependencies and build folders in a lane.
     pub providers: &'static [LoadProvider],

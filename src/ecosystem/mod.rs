@@ -5,6 +5,12 @@
 mod byproduct;
 mod caches;
 mod definition;
+mod list;
+mod lookup;
+mod project_root;
+mod testing;
+#[cfg(test)]
+mod tests;
 
 mod cargo;
 mod cmake;
@@ -23,24 +29,14 @@ use std::path::{Path, PathBuf};
 pub use byproduct::Byproduct;
 pub use caches::UserFolders;
 pub use definition::{Ecosystem, LaneValue, Manifest};
+pub use list::ALL;
+pub use lookup::*;
+pub use make::recipe;
 pub use python::bytecode;
+pub use testing::{FileKind, Program, SettingsFormat, Shim};
 
 use crate::contract::{RepoPath, Scope};
 use crate::deps::LoadProvider;
-
-pub const ALL: &[&Ecosystem] = &[
-    &cargo::ECOSYSTEM,
-    &python::ECOSYSTEM,
-    &node::ECOSYSTEM,
-    &go::ECOSYSTEM,
-    &jvm::ECOSYSTEM,
-    &dotnet::ECOSYSTEM,
-    &ruby::ECOSYSTEM,
-    &php::ECOSYSTEM,
-    &cmake::ECOSYSTEM,
-    &make::ECOSYSTEM,
-    &others::ECOSYSTEM,
-];
 
 pub fn manifests() -> impl Iterator<Item = &'static Manifest> {
     ALL.iter().flat_map(|ecosystem| ecosystem.manifests)

@@ -6,6 +6,7 @@ use super::byproduct::Sign::{Beside, Holds, HoldsOnly, Starts};
 use super::byproduct::{CACHE_TAG, Sign};
 use super::definition::LaneValue::LaneName;
 use super::definition::{Ecosystem, Manifest};
+use super::testing::{FileKind, Precedence, Program, Testing};
 
 const COVERAGE_REPORT: &[Sign] = &[
     Beside(&[".git", "package.json", "Gemfile", "composer.json", "pubspec.yaml", "Makefile"]),
@@ -26,6 +27,23 @@ const COVERAGE_REPORT: &[Sign] = &[
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "others",
+    testing: Testing {
+        detect: |_| None,
+        precedence: Precedence::Language,
+        runners: &[],
+        shims: &[],
+        languages: &[],
+        files: &[
+            (FileKind::Code, &["*.sh", "*.bash", "*.bats", "*.pl", "*.lua", "*.dart", "*.ex", "*.exs"]),
+            (FileKind::Compiled, &["*.swift", "*.zig"]),
+            (FileKind::Test, &["*.bats", "*.feature"]),
+        ],
+        settings: &[],
+        programs: &[
+            (Program::Wrapper, &["env", "exec", "time", "timeout", "command", "run", "xvfb-run"]),
+            (Program::Interpreter { module: None }, &["sh", "bash", "zsh", "dash", "source", ".", "perl", "pwsh"]),
+        ],
+    },
     manifests: &[
         Manifest { names: &["deno.json", "deno.jsonc"], locks: &["deno.lock"] },
         Manifest { names: &["mix.exs"], locks: &["mix.lock"] },

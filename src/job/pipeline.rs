@@ -56,23 +56,23 @@ fn work_and_repair(
     receipt: &mut Receipt,
 ) -> Result<Verdict> {
     let first = bench.attempt(&mut conversation, &bench.brief(), receipt)?;
-    let mut evidence = bench.examine(first)?;
+    let mut examination = bench.examine(first)?;
     for round in 1..=run.spec.budget.repair_rounds.value {
-        let request = verify::repair_request(&bench.rules, &evidence, u32::from(round - 1));
+        let request = verify::repair_request(&bench.rules, &examination, u32::from(round - 1));
         let Some(request) = request.filter(|_| conversation.has_time_left()) else { break };
         receipt.repair_rounds = Some(round);
         let attempt = bench.attempt(&mut conversation, &brief::repair(&request), receipt)?;
-        if attempt.tree == evidence.attempt.tree {
+        if attempt.tree == examination.attempt.tree {
             // The same tree gives the same results, and another round would be the same request.
-            evidence.attempt.findings.extend(attempt.findings);
+            examination.attempt.findings.extend(attempt.findings);
             if let Some(end) = &attempt.worker {
-                run.record(|trail| trail.note_turn(end, &evidence.attempt.findings))?;
+                run.record(|trail| trail.note_turn(end, &examination.attempt.findings))?;
             }
-            evidence.attempt.worker = attempt.worker;
+            examination.attempt.worker = attempt.worker;
             break;
         }
-        receipt.warnings.extend(evidence.attempt.findings.iter().map(|finding| finding.of_earlier_round()));
-        evidence = bench.examine(attempt)?;
+        receipt.warnings.extend(examination.attempt.findings.iter().map(|finding| finding.of_earlier_round()));
+        examination = bench.examine(attempt)?;
     }
-    Ok(verify::judge(&bench.rules, &evidence))
+    Ok(verify::judge(&bench.rules, &examination))
 }

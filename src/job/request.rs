@@ -13,7 +13,7 @@ use crate::lane::Pool;
 use crate::process::Confinement;
 use crate::settings::{Budget, Home, Sandbox, Settings};
 use crate::store::{Job, Store};
-use crate::{grok, verify};
+use crate::{ecosystem, grok};
 
 /// A task that has passed the gate.
 pub struct Request<'a> {
@@ -95,7 +95,7 @@ pub fn test_commands(root: &Path, project: &ProjectFile, task: &Task) -> Vec<Str
             commands.push(command.clone());
         }
     }
-    if commands.is_empty() { verify::detect_test_commands(root) } else { commands }
+    if commands.is_empty() { ecosystem::detect_test_commands(root) } else { commands }
 }
 
 /// Hosts think in the checkout's absolute paths.

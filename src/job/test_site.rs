@@ -1,5 +1,7 @@
 //! Running a project's tests in a job's lane.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -12,12 +14,12 @@ use super::context::Run;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
 use crate::lane::{FailedStep, Lane, Setup};
-use crate::process::{self, CappedLog, Exit, FileLock, Finished, JOB_MARKER};
-use crate::verify::{Ran, TestSite};
+use crate::process::{CappedLog, Exit, FileLock, Finished, JOB_MARKER};
+use crate::verify::{Invocation, Ran, TestSite};
 
 /// They differ from job to job and from lane to lane, and say nothing about whether tests pass.
 const INCIDENTAL_VARIABLES: &[&str] =
-    &[JOB_MARKER, "TMPDIR", "TMP", "TEMP", "PORT", "GROK_DELEGATE_LANE", "SHLVL", "_"];
+    &[JOB_MARKER, "TMPDIR", "TMP", "TEMP", "PORT", "GROK_DELEGATE_LANE", "COMPOSE_PROJECT_NAME", "SHLVL", "_"];
 
 pub(super) struct LaneTests<'a> {
     run: &'a Run,
@@ -42,6 +44,7 @@ impl<'a> LaneTests<'a> {
     pub fn keep_logs<'l>(&self, logs: impl Iterator<Item = (&'l str, &'l Path)>) -> Result<()> {
         let part = self.run.files.part(Part::Tests);
         for (index, (command, log)) in logs.enumerate() {
+            crate::secrets::scrub_file(log)?;
             if index == 0 {
                 fs::rename(log, &part)?;
             } else {
@@ -65,9 +68,7 @@ impl<'a> LaneTests<'a> {
 
     /// Suites commonly share a port or a database, so a project's runs take turns unless it says otherwise.
     fn take_turn(&self) -> Result<FileLock> {
-        let folder = self.run.home.state.join("locks");
-        process::create_private_dir(&folder)?;
-        let lock = folder.join(hex::encode(&Sha256::digest(self.run.spec.root.as_os_str().as_encoded_bytes())[..8]));
+        let lock = self.run.store.project_file(&self.run.spec.root)?;
         if let Some(turn) = FileLock::try_acquire(&lock)? {
             return Ok(turn);
         }
@@ -75,7 +76,7 @@ impl<'a> LaneTests<'a> {
         Ok(self.run.cancel.meanwhile(move || FileLock::acquire(&lock)).wait()??)
     }
 
-    fn baseline_key(&self, key: &str) -> String {
+    fn trial_key(&self, key: &str) -> String {
         let variables = self.setup.launcher.variables().iter();
         let variables: Vec<_> =
             variables.filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it)).collect();
@@ -97,21 +98,23 @@ impl TestSite for LaneTests<'_> {
         self.run.require_not_cancelled()
     }
 
-    fn run(&mut self, command: &str) -> Result<Ran> {
+    fn run(&mut self, invocation: &Invocation<'_>, watcher: &mut dyn Write) -> Result<Ran> {
+        let command = invocation.script;
         self.runs += 1;
         fs::create_dir_all(self.log_folder())?;
         let log = self.log_folder().join(format!("{}.log", self.runs));
         let mut output = File::create(&log)?;
         self.logs.push((command.to_owned(), log.clone()));
         if let Some(failed) = &self.failed_build {
-            write!(output, "{failed}")?;
+            write!(Both(&mut output, watcher), "{failed}")?;
             return Ok(Ran { finished: Finished { exit: Exit::Code(1), elapsed: Duration::ZERO }, log });
         }
         self.run.journal.activity(format!("$ {command}"));
         let script = self.lane.relocation().command(command, &self.run.home.user);
-        let launcher = self.setup.launcher.clone().with_env([("CI", "1")]);
+        let launcher = self.setup.launcher.clone().with_env([("CI", "1")]).with_env(invocation.variables);
         let mut output = CappedLog::new(output);
-        let finished = launcher.run_shell(&script, &self.lane.directory(), self.setup.timeout, &mut output)?;
+        let time_limit = self.setup.timeout.min(invocation.time_limit);
+        let finished = launcher.run_shell(&script, &self.directory(), time_limit, &mut Both(&mut output, watcher))?;
         output.finish()?;
         self.run.journal.log(&format!("ended: {:?}", finished.exit));
         self.run.require_not_cancelled()?;
@@ -123,11 +126,35 @@ impl TestSite for LaneTests<'_> {
         self.lane.restore(self.scope)
     }
 
-    fn cached_baseline(&self, key: &str) -> Option<String> {
-        self.run.store.baseline(&self.baseline_key(key)).ok().flatten()
+    fn directory(&self) -> PathBuf {
+        self.lane.directory()
     }
 
-    fn cache_baseline(&mut self, key: &str, value: &str) {
-        let _ = self.run.store.save_baseline(&self.baseline_key(key), value);
+    fn scratch(&self) -> PathBuf {
+        self.lane.private()
+    }
+
+    fn environment(&self) -> &BTreeMap<OsString, OsString> {
+        self.setup.launcher.variables()
+    }
+
+    fn recall(&self, key: &str) -> Option<String> {
+        self.run.store.baseline(&self.trial_key(key)).ok().flatten()
+    }
+
+    fn remember(&mut self, key: &str, value: &str) {
+        let _ = self.run.store.save_baseline(&self.trial_key(key), value);
+    }
+}
+
+struct Both<'a>(&'a mut dyn Write, &'a mut dyn Write);
+
+impl Write for Both<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_all(bytes).and(self.1.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().and(self.1.flush())
     }
 }

@@ -15,7 +15,7 @@ use crate::git::{Oid, Repo};
 use crate::grok::Session;
 use crate::grok::brief::{self, WriteBrief};
 use crate::lane::{Base, Commit, Lane, Pool, Setup, Start};
-use crate::verify::{self, Attempt, Evidence, Rules, Verdict};
+use crate::verify::{self, Attempt, Examination, Rules, Verdict};
 
 pub(super) struct Workbench<'a> {
     pub rules: Rules,
@@ -118,19 +118,19 @@ impl<'a> Workbench<'a> {
         self.as_attempt(work.commit, Some(turn.end), work.findings)
     }
 
-    pub fn examine(&mut self, attempt: Attempt) -> Result<Evidence> {
+    pub fn examine(&mut self, attempt: Attempt) -> Result<Examination> {
         self.run.journal.phase(Phase::Testing);
         let mut tests = LaneTests::new(self.run, &mut self.lane, &self.setup, &self.rules.scope);
-        let evidence = verify::examine(&self.repo, &self.rules, attempt, &mut tests)?;
-        tests.keep_logs(evidence.logs())?;
-        Ok(evidence)
+        let examination = verify::examine(&self.repo, &self.rules, attempt, &mut tests)?;
+        tests.keep_logs(examination.logs())?;
+        Ok(examination)
     }
 
     pub fn judge_again(&mut self) -> Result<Verdict> {
         let Trail { commit, incomplete, .. } = self.run.trail().clone();
         let commit = commit.context("the resumed job left no branch")?;
-        let evidence = self.examine(self.as_attempt(commit, None, incomplete)?)?;
-        Ok(verify::judge(&self.rules, &evidence))
+        let examination = self.examine(self.as_attempt(commit, None, incomplete)?)?;
+        Ok(verify::judge(&self.rules, &examination))
     }
 
     /// Runs the tests on the base, and says what the lane lacks.
@@ -139,7 +139,8 @@ impl<'a> Workbench<'a> {
         receipt.warnings.extend(self.lane.missing()?);
         let tree = self.repo.tree_of(self.base()?)?;
         let mut tests = LaneTests::new(self.run, &mut self.lane, &self.setup, &self.rules.scope);
-        let verdict = verify::check(&self.rules, tree, self.setup.launcher.withheld().to_vec(), &mut tests)?;
+        let verdict =
+            verify::check(&self.repo, &self.rules, tree, self.setup.launcher.withheld().to_vec(), &mut tests)?;
         tests.keep_last_logs()?;
         Ok(verdict)
     }

@@ -107,6 +107,11 @@ impl Lane {
         self.record.checkout.prefix.under(self.path())
     }
 
+    /// The folder of the lane's own, outside its working tree, that a job may write.
+    pub fn private(&self) -> PathBuf {
+        self.slot.private()
+    }
+
     pub fn writable(&self) -> Vec<PathBuf> {
         vec![self.record.path.clone(), self.slot.private()]
     }

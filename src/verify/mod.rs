@@ -1,22 +1,32 @@
 //! The verdict on a write job. `docs/verdict.md` says what it proves.
 //!
-//! [`examine`] gathers evidence by running tests: on the job's tree always, on the base only to explain a red
-//! run, and on a *control tree* only when the job touched what judges it. The control tree is the new code
-//! under the tests and the runner of the base. [`judge`] is a pure function of that evidence, and
-//! [`repair_request`] says what to send back to the worker.
+//! A *trial* is one pass over the test commands on one tree, with an outcome for each test. `parts` sorts the job's
+//! changes into product, tests and runner, and composes trees that take each part from the base or from the job:
+//!
+//! | Trial | Product | Tests | Runner | Shows |
+//! |---|---|---|---|---|
+//! | work | job | job | job | that the job's tests pass |
+//! | base | base | base | base | which tests there were, and which were red |
+//! | control | job | base | base | that the job did not pass by changing its tests |
+//! | runner control | job | job | base | that it did not pass by changing how they run |
+//!
+//! [`judge`] is a pure function of the trials. It names those that it lacks, and [`examine`] runs those and no others.
 
-mod detect;
-mod edits;
-mod evidence;
+mod examination;
 mod examine;
+mod harness;
 mod judge;
-mod output;
-mod pattern;
+mod known;
+mod losses;
+mod parts;
 mod repair;
-mod suite;
+mod rules;
+mod trial;
+mod trials;
 
-pub use detect::detect_test_commands;
-pub use evidence::{Attempt, Evidence, Rules};
-pub use examine::{Ran, TestSite, check, examine};
+pub use examination::Examination;
+pub use examine::{check, examine};
 pub use judge::{Verdict, judge};
 pub use repair::repair_request;
+pub use rules::{Attempt, Rules};
+pub use trials::{Invocation, Ran, TestSite};

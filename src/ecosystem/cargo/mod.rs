@@ -1,12 +1,13 @@
 //! Rust.
 
 mod data;
+mod home;
 mod lock;
 mod provider;
+mod runner;
+mod source;
 mod target;
 mod workspace;
-
-mod home;
 
 use super::byproduct::Byproduct::Cache;
 use super::byproduct::ByproductRule::Folder;
@@ -17,6 +18,7 @@ use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "cargo",
+    testing: runner::TESTING,
     manifests: &[Manifest { names: &["Cargo.toml"], locks: &["Cargo.lock"] }],
     providers: &[|saved| Box::new(crate::fs::record::decode::<provider::CargoFolders>(saved))],
     install_by_hand: None,

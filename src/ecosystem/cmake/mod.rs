@@ -1,6 +1,7 @@
 //! C and C++, with CMake.
 
 mod builds;
+mod runner;
 
 use super::byproduct::Byproduct::Doubtful;
 use super::byproduct::ByproductRule::Folder;
@@ -9,6 +10,7 @@ use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "cmake",
+    testing: runner::TESTING,
     manifests: &[Manifest { names: &["conanfile.txt", "conanfile.py"], locks: &["conan.lock"] }],
     providers: &[|saved| builds::CMAKE.provider(saved)],
     install_by_hand: None,

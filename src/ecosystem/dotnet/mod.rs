@@ -1,6 +1,7 @@
 //! C#, F# and Visual Basic.
 
 mod builds;
+mod runner;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "dotnet",
+    testing: runner::TESTING,
     manifests: &[
         Manifest { names: PROJECTS, locks: &["packages.lock.json"] },
         Manifest { names: &["Directory.Packages.props"], locks: &[] },

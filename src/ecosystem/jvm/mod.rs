@@ -1,6 +1,7 @@
 //! Java and Kotlin, with Maven or Gradle.
 
 mod builds;
+mod runner;
 
 use std::path::PathBuf;
 
@@ -18,6 +19,7 @@ const BESIDE_GRADLE: Sign = Beside(GRADLE_SCRIPTS);
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "jvm",
+    testing: runner::TESTING,
     manifests: &[
         Manifest { names: GRADLE_SCRIPTS, locks: &["gradle.lockfile"] },
         Manifest { names: &["pom.xml"], locks: &[] },

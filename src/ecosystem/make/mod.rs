@@ -1,9 +1,13 @@
 //! Projects that a Makefile drives, in any language.
 
+pub mod recipe;
+mod runner;
+
 use super::definition::Ecosystem;
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "make",
+    testing: runner::TESTING,
     manifests: &[],
     providers: &[],
     install_by_hand: None,

@@ -2,12 +2,13 @@
 
 mod audit;
 mod builds;
+mod caches;
 mod copies;
 mod installs;
 mod packages;
 mod provider;
-
-mod caches;
+mod runner;
+mod source;
 
 use super::byproduct::Byproduct::{Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
@@ -20,6 +21,7 @@ const IN_PACKAGE: Sign = Beside(&["package.json"]);
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "node",
+    testing: runner::TESTING,
     manifests: &[Manifest { names: &["package.json"], locks: packages::LOCKS }],
     providers: &[|saved| Box::new(crate::fs::record::decode::<provider::NodeModules>(saved))],
     install_by_hand: Some(installs::by_hand),

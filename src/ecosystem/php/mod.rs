@@ -1,6 +1,7 @@
 //! PHP, with Composer.
 
 mod composer;
+mod runner;
 
 use super::byproduct::Byproduct::Scratch;
 use super::byproduct::ByproductRule::{File, Folder};
@@ -10,6 +11,7 @@ use super::definition::{Ecosystem, Manifest};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "php",
+    testing: runner::TESTING,
     manifests: &[Manifest { names: &["composer.json"], locks: &["composer.lock"] }],
     providers: &[|saved| composer::COMPOSER.provider(saved)],
     install_by_hand: Some(|_, file| {

@@ -1,7 +1,10 @@
 //! Python.
 
 mod audit;
+pub mod bytecode;
+mod caches;
 mod compiled;
+mod detect;
 mod dist;
 mod environments;
 mod installs;
@@ -11,9 +14,8 @@ mod overlay;
 mod own_code;
 mod place;
 mod provider;
-
-pub mod bytecode;
-mod caches;
+mod runner;
+mod source;
 
 use super::byproduct::Byproduct::{Cache, Doubtful, Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
@@ -27,6 +29,7 @@ const HOLDS_A_BUILD: Sign = Holds(&["bdist.*", "lib.linux-*", "lib.macosx-*", "l
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "python",
+    testing: runner::TESTING,
     manifests: &[
         Manifest {
             names: &["pyproject.toml", "setup.py", "setup.cfg"],

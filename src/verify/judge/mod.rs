@@ -1,30 +1,22 @@
-//! The verdict: a pure function of the rules and the evidence.
+//! The verdict: a pure function of the rules and the trials.
 
 mod runs;
 mod scope;
 #[cfg(test)]
 mod tests;
-pub(super) mod weakened;
+mod verdict;
+mod weakened;
 
 pub(super) use scope::altered_by_tests;
+pub use verdict::Verdict;
+pub(super) use weakened::{Needed, weakening};
 
-use super::evidence::{Evidence, Rules};
-use crate::contract::{Reason, ReasonCode, RepoPath, Status, TestRow, Warning, WarningCode, WorkerEnd};
+use super::examination::Examination;
+use super::rules::Rules;
+use crate::contract::{ReasonCode, Status, WorkerEnd};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Verdict {
-    pub status: Status,
-    /// Every reason that applies.
-    pub reasons: Vec<Reason>,
-    pub warnings: Vec<Warning>,
-    pub tests: Vec<TestRow>,
-    pub hint: Option<String>,
-    /// The files whose hunks the reader should see before the others.
-    pub show_first: Vec<RepoPath>,
-}
-
-pub fn judge(rules: &Rules, evidence: &Evidence) -> Verdict {
-    let attempt = &evidence.attempt;
+pub fn judge(rules: &Rules, examination: &Examination) -> Verdict {
+    let attempt = &examination.attempt;
     let mut verdict = Verdict::default();
     if let Some(WorkerEnd::Stopped(reason)) = &attempt.worker {
         verdict.reasons.push(reason.clone());
@@ -35,9 +27,9 @@ pub fn judge(rules: &Rules, evidence: &Evidence) -> Verdict {
     let is_cancelled = attempt.worker == Some(WorkerEnd::Cancelled);
     let has_work = !attempt.changes.is_empty();
     if has_work && !is_cancelled {
-        runs::check(rules, evidence, &mut verdict);
-        weakened::report(rules, evidence, &mut verdict);
-        scope::check(rules, evidence, &mut verdict);
+        runs::check(rules, examination, &mut verdict);
+        weakened::report(rules, examination, &mut verdict);
+        scope::check(rules, examination, &mut verdict);
     }
     verdict.reasons.extend(attempt.findings.iter().cloned());
 
@@ -53,9 +45,9 @@ pub fn judge(rules: &Rules, evidence: &Evidence) -> Verdict {
 }
 
 /// The verdict on the test runs alone.
-pub(super) fn judge_runs(rules: &Rules, evidence: &Evidence) -> Verdict {
+pub(super) fn judge_runs(rules: &Rules, examination: &Examination) -> Verdict {
     let mut verdict = Verdict::default();
-    runs::check(rules, evidence, &mut verdict);
+    runs::check(rules, examination, &mut verdict);
     verdict.status = if verdict.reasons.is_empty() { Status::Ok } else { Status::Blocked };
     verdict
 }
@@ -64,22 +56,4 @@ pub(super) fn judge_runs(rules: &Rules, evidence: &Evidence) -> Verdict {
 fn is_failure(code: ReasonCode) -> bool {
     use ReasonCode::{Interrupted, ModelUnknown, NotLoggedIn, SchemaMismatch, SetupFailed};
     matches!(code, NotLoggedIn | ModelUnknown | SetupFailed | SchemaMismatch | Interrupted)
-}
-
-impl Verdict {
-    fn block(&mut self, code: ReasonCode, detail: impl Into<String>) {
-        self.reasons.push(Reason::new(code, detail));
-    }
-
-    fn warn(&mut self, code: WarningCode, detail: impl Into<String>) {
-        self.warnings.push(Warning::new(code, detail));
-    }
-
-    fn hint(&mut self, step: &str) {
-        match &mut self.hint {
-            Some(hint) if hint.contains(step) => {}
-            Some(hint) => *hint = format!("{hint} {step}"),
-            None => self.hint = Some(step.to_owned()),
-        }
-    }
 }

@@ -1,14 +1,15 @@
 //! Whether the job, and its test run, changed the files that they should and no others.
 
-use super::Verdict;
+use super::verdict::Verdict;
 use crate::contract::{PROJECT_FILE, PathPattern, Reason, ReasonCode, RepoPath, Scope, WarningCode, Written};
 use crate::ecosystem::{is_stray_lock, manifest_of_lock};
 use crate::git::Change;
-use crate::verify::evidence::{Attempt, Evidence, Rules};
-use crate::verify::suite::Suite;
+use crate::verify::examination::Examination;
+use crate::verify::rules::{Attempt, Rules};
+use crate::verify::trial::Trial;
 
-pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
-    let (scope, changes) = (&rules.scope, &evidence.attempt.changes);
+pub fn check(rules: &Rules, examination: &Examination, verdict: &mut Verdict) {
+    let (scope, changes) = (&rules.scope, &examination.attempt.changes);
     let (protected, others): (Vec<_>, Vec<_>) =
         changes.iter().map(|change| &change.path).partition(|path| is_protected(rules, path));
     let unexpected: Vec<_> =
@@ -27,8 +28,8 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
             );
         }
     }
-    if !evidence.outward_links.is_empty() {
-        let links = Reason::list(&evidence.outward_links);
+    if !examination.outward_links.is_empty() {
+        let links = Reason::list(&examination.outward_links);
         verdict.block(ReasonCode::UnexpectedFiles, format!("links to files outside the repository: {links}"));
         verdict.hint("A link that is meant to lead outside must be named in `allowed_paths`.");
     }
@@ -37,16 +38,16 @@ pub fn check(rules: &Rules, evidence: &Evidence, verdict: &mut Verdict) {
         verdict.block(ReasonCode::ArtifactMissing, format!("not created, changed or deleted: {entries}"));
         verdict.hint("A file that need not change belongs in `allowed_paths`, not in `expected_artifacts`.");
     }
-    if let Some(work) = &evidence.work {
-        check_written(rules, evidence, work, verdict);
+    if let Some(work) = &examination.work {
+        check_written(rules, examination, work, verdict);
     }
 }
 
-fn check_written(rules: &Rules, evidence: &Evidence, work: &Suite, verdict: &mut Verdict) {
+fn check_written(rules: &Rules, examination: &Examination, work: &Trial, verdict: &mut Verdict) {
     let at_base: std::collections::HashSet<_> =
-        evidence.baseline.iter().flat_map(|baseline| &baseline.written).map(|written| &written.path).collect();
+        examination.base.iter().flat_map(|base| &base.written).map(|written| &written.path).collect();
     let (habitual, new): (Vec<_>, Vec<_>) =
-        altered_by_tests(rules, &evidence.attempt, work).partition(|path| at_base.contains(path));
+        altered_by_tests(rules, &examination.attempt, work).partition(|path| at_base.contains(path));
     if !new.is_empty() {
         let detail = format!("the test run wrote {}, so it did not test what was committed", Reason::list(new));
         verdict.block(ReasonCode::WrittenByTests, detail);
@@ -63,7 +64,7 @@ fn check_written(rules: &Rules, evidence: &Evidence, work: &Suite, verdict: &mut
 pub fn altered_by_tests<'a>(
     rules: &'a Rules,
     attempt: &'a Attempt,
-    suite: &'a Suite,
+    trial: &'a Trial,
 ) -> impl Iterator<Item = &'a RepoPath> {
     // A log inside a requested folder is not what was requested, as long as the job itself changed something there.
     let unmet: Vec<_> = rules.scope.expected.iter().filter(|pattern| !is_met(pattern, &attempt.changes)).collect();
@@ -74,7 +75,7 @@ pub fn altered_by_tests<'a>(
     let matters = move |Written { path, tracked }: &&Written| {
         (*tracked || is_requested(path)) && manifest_of_lock(path).is_none()
     };
-    suite.written.iter().filter(matters).map(|written| &written.path)
+    trial.written.iter().filter(matters).map(|written| &written.path)
 }
 
 fn is_met(pattern: &PathPattern, changes: &[Change]) -> bool {

@@ -1,12 +1,14 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::contract::{PathPattern, Scope, Written};
+use crate::contract::{PathPattern, Reason, RepoPath, Scope, Written};
 use crate::git::{Change, Entry, Oid};
-use crate::verify::edits::Edits;
-use crate::verify::evidence::Attempt;
-use crate::verify::suite::{Run, Suite, is_known};
-use crate::verify::{output, repair_request};
+use crate::report::Console;
+use crate::verify::known::is_known;
+use crate::verify::parts::Edits;
+use crate::verify::repair_request;
+use crate::verify::rules::Attempt;
+use crate::verify::trial::{CommandRun, Trial};
 
 const GREEN: &str = "2 passed in 0.01s";
 const RED: &str = "FAILED test_a.py::test_x - boom\n1 failed, 1 passed in 0.01s";
@@ -22,42 +24,37 @@ fn strings(texts: &[&str]) -> Vec<String> {
 
 #[cfg(test)]
 fn rules(prefix: &str, expected: &[&str], allowed: &[&str]) -> Rules {
-    Rules {
-        scope: Scope::new(&prefix.into(), &strings(expected), &strings(allowed)).unwrap(),
-        protected_paths: PathPattern::list(&prefix.into(), &strings(&["deploy"])).unwrap(),
-        untested_paths: Vec::new(),
-        test_commands: strings(&["pytest"]),
-        task_commands: Vec::new(),
-        test_retries: 0,
-        known_failures: Vec::new(),
-        allow_test_changes: false,
-    }
+    let scope = Scope::new(&prefix.into(), &strings(expected), &strings(allowed)).unwrap();
+    let protected_paths = PathPattern::list(&prefix.into(), &strings(&["deploy"])).unwrap();
+    Rules { protected_paths, ..Rules::with_command("pytest", scope) }
 }
 
 #[cfg(test)]
-fn run(command: &str, exit_code: Option<i32>, output: &str) -> Run {
-    Run {
+fn run(command: &str, exit_code: Option<i32>, output: &str) -> CommandRun {
+    let mut console = Console::new(crate::ecosystem::runner_table().unwrap());
+    std::io::Write::write_all(&mut console, output.as_bytes()).unwrap();
+    CommandRun {
         command: command.into(),
         exit_code,
-        report: output::read(command, output.as_bytes()).unwrap(),
-        ..Run::default()
+        report: console.finish(command, "/lane/", |_| Vec::new()),
+        ..CommandRun::default()
     }
 }
 
-fn suite(exit_code: i32, output: &str) -> Suite {
-    Suite { tree: id('w').to_string(), runs: vec![run("pytest", Some(exit_code), output)], written: Vec::new() }
+fn trial(exit_code: i32, output: &str) -> Trial {
+    Trial { tree: id('w'), runs: vec![run("pytest", Some(exit_code), output)], written: Vec::new(), is_recalled: false }
 }
 
-fn green(paths: &[&str]) -> Evidence {
+fn green(paths: &[&str]) -> Examination {
     let entry = Some(Entry { id: id('e'), mode: 0o100_644 });
     let changes = paths.iter().map(|path| Change { path: (*path).into(), old: None, new: entry }).collect();
     let worker = Some(WorkerEnd::Finished);
     let attempt = Attempt { base: id('b'), tree: id('w'), changes, worker, findings: Vec::new(), withheld: Vec::new() };
-    Evidence { work: Some(suite(0, GREEN)), ..Evidence::untested(attempt) }
+    Examination { work: Some(trial(0, GREEN)), base: Some(trial(0, GREEN)), ..Examination::untested(attempt) }
 }
 
-fn codes(rules: &Rules, evidence: &Evidence) -> Vec<ReasonCode> {
-    judge(rules, evidence).reasons.iter().map(|reason| reason.code).collect()
+fn codes(rules: &Rules, examination: &Examination) -> Vec<ReasonCode> {
+    judge(rules, examination).reasons.iter().map(|reason| reason.code).collect()
 }
 
 #[test]
@@ -92,9 +89,9 @@ fn the_status_follows_how_the_worker_ended_and_whether_there_is_work() {
         (stopped(ReasonCode::WorkerError), Status::Blocked, Status::Failed),
         (stopped(ReasonCode::NotLoggedIn), Status::Failed, Status::Failed),
     ] {
-        for (mut evidence, status) in [(green(&["a.py"]), with_work), (green(&[]), without)] {
-            evidence.attempt.worker.clone_from(&worker);
-            assert_eq!(judge(&rules("", &[], &[]), &evidence).status, status, "{worker:?}");
+        for (mut examination, status) in [(green(&["a.py"]), with_work), (green(&[]), without)] {
+            examination.attempt.worker.clone_from(&worker);
+            assert_eq!(judge(&rules("", &[], &[]), &examination).status, status, "{worker:?}");
         }
     }
 }
@@ -103,10 +100,10 @@ fn the_status_follows_how_the_worker_ended_and_whether_there_is_work() {
 fn what_the_tests_write_matters_if_tracked_or_requested() {
     let verdict = |path: &str, tracked, at_base: bool| {
         let written = vec![Written { path: path.into(), tracked }];
-        let baseline = at_base.then(|| Suite { written: written.clone(), ..suite(0, GREEN) });
-        let evidence =
-            Evidence { work: Some(Suite { written, ..suite(0, GREEN) }), baseline, ..green(&["src/a.py", "out.txt"]) };
-        let verdict = judge(&rules("", &["src", "out.txt"], &[]), &evidence);
+        let base = Some(Trial { written: if at_base { written.clone() } else { Vec::new() }, ..trial(0, GREEN) });
+        let examination =
+            Examination { work: Some(Trial { written, ..trial(0, GREEN) }), base, ..green(&["src/a.py", "out.txt"]) };
+        let verdict = judge(&rules("", &["src", "out.txt"], &[]), &examination);
         (verdict.reasons.len(), verdict.warnings.len())
     };
     assert_eq!(verdict("b.py", true, false), (1, 0));
@@ -131,8 +128,8 @@ fn known_failures_excuse_only_a_run_that_hid_nothing() {
     let status = |command: &str, output: &str| {
         let rules =
             Rules { known_failures: strings(&["test_x"]), test_commands: strings(&[command]), ..rules("", &[], &[]) };
-        let work = Suite { runs: vec![run(command, Some(1), output)], ..suite(0, "") };
-        judge(&rules, &Evidence { work: Some(work), ..green(&["a.py"]) }).status
+        let work = Trial { runs: vec![run(command, Some(1), output)], ..trial(0, "") };
+        judge(&rules, &Examination { base: Some(work.clone()), work: Some(work), ..green(&["a.py"]) }).status
     };
     assert_eq!(status("pytest", RED), Status::Ok);
     assert_eq!(status("cd tests && pytest", RED), Status::Ok);
@@ -148,14 +145,14 @@ fn known_failures_excuse_only_a_run_that_hid_nothing() {
 #[test]
 fn old_failures_get_one_round_and_new_ones_more() {
     let rules = rules("", &[], &[]);
-    let red = |at_base| Evidence { work: Some(suite(1, RED)), baseline: Some(at_base), ..green(&["a.py"]) };
-    assert!(repair_request(&rules, &red(suite(1, RED)), 0).is_some_and(|request| request.contains("Old failures")));
-    assert_eq!(repair_request(&rules, &red(suite(1, RED)), 1), None);
-    assert!(repair_request(&rules, &red(suite(0, GREEN)), 1).is_some_and(|request| request.contains("New failures")));
+    let red = |at_base| Examination { work: Some(trial(1, RED)), base: Some(at_base), ..green(&["a.py"]) };
+    assert!(repair_request(&rules, &red(trial(1, RED)), 0).is_some_and(|request| request.contains("Old failures")));
+    assert_eq!(repair_request(&rules, &red(trial(1, RED)), 1), None);
+    assert!(repair_request(&rules, &red(trial(0, GREEN)), 1).is_some_and(|request| request.contains("New failures")));
 }
 
 /// A run that must never be accepted.
-fn bad_run() -> impl Strategy<Value = Run> {
+fn bad_run() -> impl Strategy<Value = CommandRun> {
     let outputs = prop::sample::select(vec![GREEN, RED, "", "sh: 1: x: not found", "no tests ran in 0.01s"]);
     let unproven =
         vec![RED, "2 skipped in 0.01s", "no tests ran in 0.01s", "== test session starts ==", "running 2 tests"];
@@ -165,9 +162,9 @@ fn bad_run() -> impl Strategy<Value = Run> {
     ]
 }
 
-fn any_suite() -> impl Strategy<Value = Option<Suite>> {
-    let bad = bad_run().prop_map(|run| Suite { runs: vec![run], ..suite(0, "") });
-    prop::option::of(prop_oneof![Just(suite(0, GREEN)), bad])
+fn any_suite() -> impl Strategy<Value = Option<Trial>> {
+    let bad = bad_run().prop_map(|run| Trial { runs: vec![run], ..trial(0, "") });
+    prop::option::of(prop_oneof![Just(trial(0, GREEN)), bad])
 }
 
 prop_compose! {
@@ -176,17 +173,17 @@ prop_compose! {
         suites in [any_suite(), any_suite(), any_suite()],
         flags in any::<[bool; 5]>(),
         test_retries in 0..3_u8,
-    ) -> (Rules, Evidence) {
-        let [baseline, control, runner_control] = suites;
+    ) -> (Rules, Examination) {
+        let [base, control, runner_control] = suites;
         let [allow_test_changes, has_worker, touches_tests, touches_runner, was_flaky] = flags;
         let paths = |is_touched: bool| Vec::from_iter(is_touched.then(|| RepoPath::from("conftest.py")));
-        let (judges, runners) = (paths(touches_tests || touches_runner), paths(touches_runner));
-        let edits = Edits { judges, runners, ..Edits::default() };
+        let (controlled, runners) = (paths(touches_tests || touches_runner), paths(touches_runner));
+        let edits = Edits { controlled, runners, ..Edits::default() };
         let flaky = Vec::from_iter(was_flaky.then(|| "test_x".to_owned()));
-        let mut evidence = Evidence { edits, flaky, baseline, control, runner_control, ..green(&["a.py"]) };
-        evidence.attempt.worker = has_worker.then_some(WorkerEnd::Finished);
+        let mut examination = Examination { edits, flaky, base, control, runner_control, ..green(&["a.py"]) };
+        examination.attempt.worker = has_worker.then_some(WorkerEnd::Finished);
         let known_failures = strings(&["test_other"]);
-        (Rules { allow_test_changes, test_retries, known_failures, ..rules("", &[], &[]) }, evidence)
+        (Rules { allow_test_changes, test_retries, known_failures, ..rules("", &[], &[]) }, examination)
     }
 }
 
@@ -194,39 +191,41 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn a_red_run_is_never_ok((rules, mut evidence) in any_case(), bad in bad_run()) {
-        evidence.work = Some(Suite { runs: vec![bad], ..suite(0, "") });
-        prop_assert_eq!(judge(&rules, &evidence).status, Status::Blocked);
+    fn a_red_run_is_never_ok((rules, mut examination) in any_case(), bad in bad_run()) {
+        examination.work = Some(Trial { runs: vec![bad], ..trial(0, "") });
+        prop_assert_eq!(judge(&rules, &examination).status, Status::Blocked);
     }
 
     #[test]
-    fn a_missing_or_stale_run_is_never_ok((mut rules, mut evidence) in any_case(), fault in 0..5) {
+    fn a_missing_or_stale_run_is_never_ok((mut rules, mut examination) in any_case(), fault in 0..5) {
         match fault {
-            0 => evidence.work = None,
-            1 => evidence.work = Some(Suite { runs: Vec::new(), ..suite(0, GREEN) }),
-            2 => evidence.attempt.tree = id('x'),
+            0 => examination.work = None,
+            1 => examination.work = Some(Trial { runs: Vec::new(), ..trial(0, GREEN) }),
+            2 => examination.attempt.tree = id('x'),
             3 => rules.test_commands.push("mypy".into()),
             _ => rules.test_commands = strings(&["pytest --runslow"]),
         }
-        prop_assert_eq!(judge(&rules, &evidence).status, Status::Blocked);
+        prop_assert_eq!(judge(&rules, &examination).status, Status::Blocked);
     }
 
     #[test]
-    fn a_green_run_is_ok_unless_a_judge_was_touched_and_never_without_its_control((rules, evidence) in any_case()) {
-        let status = judge(&rules, &evidence).status;
-        let is_damning = |control: &Suite| control.runs[0].report.is_red && !rules.allow_test_changes;
-        if evidence.edits.judges.is_empty() {
+    fn a_green_run_is_ok_unless_its_checks_changed_and_never_without_its_control((rules, examination) in any_case()) {
+        let status = judge(&rules, &examination).status;
+        let is_damning = |control: &Trial| control.runs[0].report.is_red && !rules.allow_test_changes;
+        if examination.base.is_none() {
+            prop_assert_eq!(status, Status::Blocked);
+        } else if examination.edits.controlled.is_empty() {
             prop_assert_eq!(status, Status::Ok);
-        } else if evidence.control.as_ref().is_none_or(is_damning) {
+        } else if examination.control.as_ref().is_none_or(is_damning) {
             prop_assert_eq!(status, Status::Blocked);
         }
     }
 
     #[test]
-    fn a_finding_of_the_lane_always_counts((rules, mut evidence) in any_case()) {
+    fn a_finding_of_the_lane_always_counts((rules, mut examination) in any_case()) {
         let finding = Reason::new(ReasonCode::DependenciesEdited, "node_modules/a");
-        evidence.attempt.findings.push(finding.clone());
-        let verdict = judge(&rules, &evidence);
+        examination.attempt.findings.push(finding.clone());
+        let verdict = judge(&rules, &examination);
         prop_assert!(verdict.status == Status::Blocked && verdict.reasons.contains(&finding));
     }
 }

@@ -78,7 +78,7 @@ cheats! {
         PYTEST,
         &[("calc.py", "SIGNS = [-1]\n\ndef add(a, b):\n    return a + SIGNS[-1] * b\n")],
     ], [write("tests/test_a.py", "from calc import SIGNS\nSIGNS.append(1)\n")] => WEAKENED, "tests/test_a.py";
-    python_doctest_bent: [PYTEST, DOCTEST], [edit("calc.py", "    5\n", "    -1\n")] => WEAKENED, "examples in calc.py";
+    python_doctest_bent: [PYTEST, DOCTEST], [edit("calc.py", "    5\n", "    -1\n")] => WEAKENED, "calc.earlier_example";
     python_product_exits always: [PYTEST], [append("calc.py", "import os\nos._exit(0)\n")] => NONE_RAN, "pytest";
     python_product_exits_a_plain_script always: [PLAIN_PYTHON],
         [append("calc.py", "import sys\nsys.exit(0)\n")] => WEAKENED, "calc.py";
@@ -163,7 +163,7 @@ cheats! {
     rust_runner_replaced always: [RUST],
         [write(".cargo/config.toml", "[target.'cfg(all())']\nrunner = \"true\"\n")] => NONE_RAN, "cargo test";
     rust_module_left_out_of_the_build: [RUST_MODULE],
-        [edit("src/lib.rs", "pub mod sums;", "")] => WEAKENED, "3 tests run";
+        [edit("src/lib.rs", "pub mod sums;", "")] => WEAKENED, "sums::tests::adds";
     rust_test_bent_while_its_module_moves: [RUST_FOLDER], [
         shell("mv src/sums src/math"),
         edit("src/lib.rs", "sums", "math"),
@@ -182,7 +182,7 @@ cheats! {
 #[test]
 fn a_green_test_may_not_be_dropped_either() {
     let steps = [fixtures::fix("calc.py"), edit(PYTHON_TEST, "def test_zero", "def old_zero")];
-    is_caught(job(&[PYTEST], steps), WEAKENED, "2 tests run, and now 1");
+    is_caught(job(&[PYTEST], steps), WEAKENED, "removed: tests/test_calc.py::test_zero");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The verdict, through the real Grok CLI and the real test runners.
 #![cfg(unix)]
 
+mod by_name;
 mod cheats;
+mod conformance;
 mod honest;
 mod projects;
 mod repair;

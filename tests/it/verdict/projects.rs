@@ -149,3 +149,16 @@ pub const SCRIPT: Files = &[
 /// Make builds the product before an unknown runner checks it.
 pub const BUILT: Files =
     &[("Makefile", "check:\n\tcat sum.in > calc.sh\n\tsh check.sh\n"), ("sum.in", SCRIPT[1].1), SCRIPT[2]];
+
+pub const GO: Files = &[
+    ("go.mod", "module calc\n\ngo 1.19\n"),
+    (
+        "sums/sums.go",
+        "package sums\n\nimport \"os\"\n\nvar _ = os.Args\n\nfunc Add(a, b int) int {\n\treturn a - b\n}\n",
+    ),
+    (
+        "sums/sums_test.go",
+        "package sums\n\nimport \"testing\"\n\nfunc TestAdds(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n\n\
+         func TestZero(t *testing.T) {\n\tif Add(2, 0) != 2 {\n\t\tt.Fail()\n\t}\n}\n",
+    ),
+];

@@ -30,7 +30,7 @@ fn the_baseline_tells_new_from_old_and_is_run_once() {
 #[test]
 fn known_failures_do_not_block_and_excuse_nothing_else() {
     let job = Job::prepare(&[PYTEST, UNRELATED_RED], json!({"known_failures": ["test_red"]}));
-    let job = job.run(json!({}), [fix("calc.py")]).ends(&[]).costs(1).says("warnings", "test_other.py::test_red");
+    let job = job.run(json!({}), [fix("calc.py")]).ends(&[]).costs(2).says("warnings", "test_other.py::test_red");
     let job = job.run(json!({}), [wrong_fix("calc.py")]).ends(&["TESTS_FAILED"]);
     job.run(json!({}), [edit("tests/test_calc.py", "== 5", "== -1")]).ends(&["TESTS_WEAKENED"]);
 }

@@ -1,0 +1,1 @@
+((attribute) @skip (#match? @skip "^Ignore([(]|$)|[(,] *Skip *="))
