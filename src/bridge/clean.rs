@@ -127,7 +127,7 @@ impl Bridge {
         // Removing branches, rows and lanes takes writes. On a full disk, these two make room for them.
         self.store.spend_reserve();
         for job in &plan.jobs {
-            lane::remove(&self.store.files(&job.job_id).part(Part::Tests))?;
+            crate::fs::remove(&self.store.files(&job.job_id).part(Part::Tests))?;
         }
         // Before the jobs, since they hold the only record of which transcripts are theirs.
         if !plan.sessions.is_empty() {
@@ -243,7 +243,7 @@ impl Planner<'_> {
             job_id: job.id.clone(),
             status: job.status,
             title: job.title.clone(),
-            bytes: lane::size(&store.files(&job.id).folder),
+            bytes: crate::fs::size(&store.files(&job.id).folder),
             thread: job.thread.clone(),
             used: *used,
         }));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::merge::{Merged, Version, contains, merge};
+use super::merge::{FileMerge, Version, contains, merge};
 use super::user_files::{UserFiles, Versions};
 use super::write::{Staging, Swap, Swapped, swap_all};
 use crate::contract::{Reason, Refusal, RefusalCode, RepoPath};
@@ -78,9 +78,9 @@ fn merge_all(repo: &Repo, sides: &Sides, files: &UserFiles) -> Result<Versions> 
         let ours = ours.get(path).copied().flatten();
         let ancestor = if contains(repo, base, ours, before) { before } else { base };
         match merge(repo, ancestor, ours, theirs)? {
-            Merged::Clean(result) if result == ours => {}
-            Merged::Clean(result) => drop(results.insert(path.clone(), result)),
-            Merged::Conflict => drop(conflicts.insert(path.clone())),
+            FileMerge::Clean(result) if result == ours => {}
+            FileMerge::Clean(result) => drop(results.insert(path.clone(), result)),
+            FileMerge::Conflict => drop(conflicts.insert(path.clone())),
         }
     }
     conflicts.extend(results.keys().filter(|path| files.is_blocked(path, &results)).cloned());
@@ -106,8 +106,8 @@ pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     for change in &changes {
         let ours = ours.get(&change.path).copied().flatten();
         let is_lost = match merge(&repo, change.old, ours, change.new)? {
-            Merged::Clean(result) => result != ours,
-            Merged::Conflict => ours == repo.entry(committed, &change.path)?,
+            FileMerge::Clean(result) => result != ours,
+            FileMerge::Conflict => ours == repo.entry(committed, &change.path)?,
         };
         if is_lost {
             return Ok(true);

@@ -13,31 +13,31 @@ const MAIN_BRANCHES: [&str; 3] = ["refs/heads/main", "refs/heads/master", "refs/
 pub type Version = Option<Entry>;
 
 #[derive(Debug, PartialEq)]
-pub enum Merged {
+pub enum FileMerge {
     Clean(Version),
     Conflict,
 }
 
 /// Merges the changes that `ours` and `theirs` each made to `ancestor`.
-pub fn merge(repo: &Repo, ancestor: Version, ours: Version, theirs: Version) -> Result<Merged> {
+pub fn merge(repo: &Repo, ancestor: Version, ours: Version, theirs: Version) -> Result<FileMerge> {
     if let Some(version) = pick(ancestor, ours, theirs) {
-        return Ok(Merged::Clean(version));
+        return Ok(FileMerge::Clean(version));
     }
     let is_file = |entry: &Entry| !entry.is_symlink() && !entry.is_submodule() && !entry.is_tree();
     let [Some(ancestor), Some(ours), Some(theirs)] = [ancestor, ours, theirs].map(|side| side.filter(is_file)) else {
-        return Ok(Merged::Conflict);
+        return Ok(FileMerge::Conflict);
     };
     let id = match pick(ancestor.id, ours.id, theirs.id) {
         Some(id) => Some(id),
         None => merge_lines(repo, [ancestor.id, ours.id, theirs.id])?,
     };
     let merged = id.zip(pick(ancestor.mode, ours.mode, theirs.mode));
-    Ok(merged.map_or(Merged::Conflict, |(id, mode)| Merged::Clean(Some(Entry { id, mode }))))
+    Ok(merged.map_or(FileMerge::Conflict, |(id, mode)| FileMerge::Clean(Some(Entry { id, mode }))))
 }
 
 /// Whether `ours` already has the change from `ancestor` to `theirs`.
 pub fn contains(repo: &Repo, ancestor: Version, ours: Version, theirs: Version) -> bool {
-    merge(repo, ancestor, ours, theirs).is_ok_and(|merged| merged == Merged::Clean(ours))
+    merge(repo, ancestor, ours, theirs).is_ok_and(|merged| merged == FileMerge::Clean(ours))
 }
 
 /// The side that changed, unless both did in different ways.

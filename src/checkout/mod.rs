@@ -2,8 +2,10 @@
 
 mod apply;
 mod merge;
+mod snapshot;
 mod user_files;
 mod write;
 
 pub use apply::{Patch, apply, is_undone};
 pub use merge::is_merged;
+pub use snapshot::{Base, snapshot};

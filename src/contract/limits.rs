@@ -18,3 +18,5 @@ pub const SETTINGS_BYTES: u64 = 1 << 20;
 pub const QUEUE_DEPTH: usize = 256;
 /// Any deadline or wait: one week.
 pub const SECONDS: u64 = 7 * 24 * 3600;
+/// A larger new file gets onto a branch only if someone asks for it, since a repository keeps it for good.
+pub const NEW_FILE_BYTES: u64 = 10_000_000;

@@ -12,14 +12,14 @@ use crate::contract::RepoPath;
 #[derive(Debug, PartialEq)]
 pub struct StatusRow {
     pub path: RepoPath,
-    pub state: State,
+    pub state: FileState,
     /// It is a submodule with uncommitted changes of its own.
     pub has_inner_changes: bool,
 }
 
 /// How the working tree differs from the index.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum State {
+pub enum FileState {
     /// Only the index differs from `HEAD`.
     Staged,
     Edited,
@@ -45,12 +45,12 @@ fn status_row(record: &[u8]) -> Option<StatusRow> {
     let fields: Vec<_> = record.splitn_str(count, " ").collect();
     let path = *fields.get(count - 1)?;
     let state = match (fields[0], fields[1]) {
-        (b"?", _) if path.ends_with(b"/") => State::Nested,
-        (b"?", _) => State::Untracked,
-        (b"u", _) => State::Conflicted,
-        (_, [_, b'.']) => State::Staged,
-        (_, [_, b'D']) => State::Deleted,
-        _ => State::Edited,
+        (b"?", _) if path.ends_with(b"/") => FileState::Nested,
+        (b"?", _) => FileState::Untracked,
+        (b"u", _) => FileState::Conflicted,
+        (_, [_, b'.']) => FileState::Staged,
+        (_, [_, b'D']) => FileState::Deleted,
+        _ => FileState::Edited,
     };
     let has_inner_changes = matches!(fields.get(2), Some([b'S', _, b'M', _] | [b'S', _, _, b'U']));
     Some(StatusRow { path: RepoPath::new(path), state, has_inner_changes })
@@ -58,16 +58,16 @@ fn status_row(record: &[u8]) -> Option<StatusRow> {
 
 /// Why `git status` does not look at a tracked file.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hidden {
+pub enum HiddenBy {
     AssumeUnchanged,
     SkipWorktree,
 }
 
 /// The hidden files in the output of `git ls-files -v`.
-pub fn parse_hidden(output: &[u8]) -> impl Iterator<Item = (RepoPath, Hidden)> {
+pub fn parse_hidden(output: &[u8]) -> impl Iterator<Item = (RepoPath, HiddenBy)> {
     nul_separated(output).filter_map(|record| match record {
-        [b'S' | b's', b' ', path @ ..] => Some((RepoPath::new(path), Hidden::SkipWorktree)),
-        [b'h', b' ', path @ ..] => Some((RepoPath::new(path), Hidden::AssumeUnchanged)),
+        [b'S' | b's', b' ', path @ ..] => Some((RepoPath::new(path), HiddenBy::SkipWorktree)),
+        [b'h', b' ', path @ ..] => Some((RepoPath::new(path), HiddenBy::AssumeUnchanged)),
         _ => None,
     })
 }
@@ -125,18 +125,18 @@ mod tests {
     }
 
     /// The fields before the path, what follows it, and their meaning.
-    fn status_facts() -> impl Strategy<Value = (String, &'static str, State, bool)> {
+    fn status_facts() -> impl Strategy<Value = (String, &'static str, FileState, bool)> {
         let changed = |codes| format!("1 {codes} 100644 100644 100644 {ID} {ID} ");
         proptest::sample::select(vec![
-            ("? ".into(), "", State::Untracked, false),
-            ("? ".into(), "/", State::Nested, false),
-            (changed("M. N..."), "", State::Staged, false),
-            (changed("AM N..."), "", State::Edited, false),
-            (changed(".D N..."), "", State::Deleted, false),
-            (changed(".M SC.."), "", State::Edited, false),
-            (changed(".M S.M."), "", State::Edited, true),
-            (changed(".M S..U"), "", State::Edited, true),
-            (format!("u UD N... 100644 100644 000000 100644 {ID} {ID} {ID} "), "", State::Conflicted, false),
+            ("? ".into(), "", FileState::Untracked, false),
+            ("? ".into(), "/", FileState::Nested, false),
+            (changed("M. N..."), "", FileState::Staged, false),
+            (changed("AM N..."), "", FileState::Edited, false),
+            (changed(".D N..."), "", FileState::Deleted, false),
+            (changed(".M SC.."), "", FileState::Edited, false),
+            (changed(".M S.M."), "", FileState::Edited, true),
+            (changed(".M S..U"), "", FileState::Edited, true),
+            (format!("u UD N... 100644 100644 000000 100644 {ID} {ID} {ID} "), "", FileState::Conflicted, false),
         ])
     }
 
@@ -159,7 +159,7 @@ mod tests {
             prop_assert_eq!(parse_index(&output).unwrap(), Vec::from_iter(expected));
 
             let hidden: Vec<_> = parse_hidden(&records([(format!("{tag} "), path.as_bytes().to_vec())])).collect();
-            let why = [("S", Hidden::SkipWorktree), ("h", Hidden::AssumeUnchanged)].into_iter().find(|it| it.0 == tag);
+            let why = [("S", HiddenBy::SkipWorktree), ("h", HiddenBy::AssumeUnchanged)].into_iter().find(|it| it.0 == tag);
             prop_assert_eq!(hidden, Vec::from_iter(why.map(|(_, why)| (path, why))));
         }
 

@@ -26,7 +26,7 @@ pub use entry::Entry;
 pub use git2::Oid;
 pub use id::{Hex, parse_id};
 pub use index::Index;
-pub use listing::{Hidden, IndexRow, State, StatusRow, index_record, parse_hidden, parse_index, parse_status};
+pub use listing::{FileState, HiddenBy, IndexRow, StatusRow, index_record, parse_hidden, parse_index, parse_status};
 pub use pin::{PINS, Pin};
 pub use repo::Repo;
 pub use tree_reader::TreeReader;

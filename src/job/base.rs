@@ -6,9 +6,9 @@ use super::context::Run;
 use super::handover::acknowledge;
 use super::history::{History, Work};
 use super::{Trail, branch};
+use crate::checkout::Base;
 use crate::contract::JobId;
 use crate::git::{Oid, Pin, Repo};
-use crate::lane::{self, Base};
 use crate::process::Meanwhile;
 
 /// The base of a job that starts a branch. It is `None` for one that continues a branch.
@@ -29,7 +29,7 @@ impl NewBase {
         let pending = run.cancel.meanwhile(move || {
             let base = match named {
                 Some(commit) => Base::at(commit),
-                None => lane::snapshot(&checkout, &scratch)?,
+                None => crate::checkout::snapshot(&checkout, &scratch)?,
             };
             // Nothing else holds a snapshot while the job waits in the queue.
             checkout.repo()?.pin(Pin::Job(&id), base.commit)?;

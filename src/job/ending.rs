@@ -8,7 +8,7 @@ use super::history::History;
 use super::{Spec, Trail, branch};
 use crate::contract::{Reason, ReasonCode, Receipt, Status};
 use crate::git::Checkout;
-use crate::lane::{Commit, Lane};
+use crate::lane::{CommitRequest, Lane};
 use crate::process;
 use crate::store::Store;
 
@@ -60,7 +60,8 @@ fn save_lane(store: &Store, spec: &Spec, trail: &mut Trail, receipt: &mut Receip
         let checkout = spec.repository()?;
         let scope = History::load(store, spec)?.scope(&checkout.prefix)?;
         let (message, files) = (branch::commit_message(spec), store.files(&spec.id));
-        let work = lane.commit(&Commit { message: &message, scope: &scope, keep_in: &files.folder, setup: None })?;
+        let work =
+            lane.commit(&CommitRequest { message: &message, scope: &scope, keep_in: &files.folder, setup: None })?;
         receipt.reasons.extend(work.findings);
         receipt.warnings.extend(work.warnings);
         branch::publish(store, spec, &checkout.repo()?, trail, work.commit)?;

@@ -57,7 +57,7 @@ pub fn forget<'a>(store: &Store, root: &Path, threads: impl Iterator<Item = &'a 
     let mut gone = HashSet::new();
     for thread in threads {
         for job in store.delete_thread(thread)? {
-            lane::remove(&store.files(&job).folder)?;
+            crate::fs::remove(&store.files(&job).folder)?;
             gone.insert(job);
         }
     }

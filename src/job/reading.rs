@@ -12,7 +12,6 @@ use super::{Trail, queue};
 use crate::contract::{JobKind, Receipt, Status, WorkerEnd};
 use crate::git::{Oid, Repo};
 use crate::grok::brief::{self, ReviewBrief};
-use crate::lane;
 use crate::receipt::write_diff;
 
 pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
@@ -65,7 +64,7 @@ fn write_reviewed_diff(run: &Run, to: &Path) -> Result<Option<Oid>> {
         },
         None => {
             let (checkout, scratch) = (checkout.clone(), run.files.folder.clone());
-            let snapshot = run.cancel.meanwhile(move || lane::snapshot(&checkout, &scratch));
+            let snapshot = run.cancel.meanwhile(move || crate::checkout::snapshot(&checkout, &scratch));
             (fork_point(&repo, run.spec.base)?, snapshot.wait()??.commit)
         }
     };

@@ -10,12 +10,13 @@ use super::conversation::Conversation;
 use super::history::History;
 use super::test_site::LaneTests;
 use super::{base, branch};
+use crate::checkout::Base;
 use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
 use crate::git::{Oid, Repo};
 use crate::grok::Session;
 use crate::grok::brief::{self, WriteBrief};
-use crate::lane::{Base, Commit, Lane, Pool, Setup, Start};
 use crate::verify::{self, Attempt, Examination, Rules, Verdict};
+use crate::lane::{CommitRequest, Lane, Pool, Setup};
 
 pub(super) struct Workbench<'a> {
     pub rules: Rules,
@@ -72,7 +73,7 @@ impl<'a> Workbench<'a> {
         let (base, commit) = base::starting_point(self.run, &self.repo, base, history)?;
         receipt.warnings.extend(base.warnings.iter().cloned());
         receipt.sandbox = Some(self.run.sandbox_name());
-        let prepared = self.lane.prepare(Start { base: &base, commit }, &self.setup)?;
+        let prepared = self.lane.prepare(base.committed, commit, &self.setup)?;
         receipt.warnings.extend(prepared.warnings);
         self.run.require_not_cancelled()?;
         prepared.failure.map_or(Ok(()), |reason| Err(reason.into()))
@@ -105,7 +106,7 @@ impl<'a> Workbench<'a> {
             Some(turn.answer).filter(|answer| !answer.is_empty()).or(receipt.agent_reported.take());
         let (spec, setup) = (&self.run.spec, &self.setup);
         let message = branch::commit_message(spec);
-        let work = self.lane.commit(&Commit {
+        let work = self.lane.commit(&CommitRequest {
             message: &message,
             scope: &self.rules.scope,
             keep_in: &self.run.files.folder,

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::contents::Contents;
-use super::files;
+use super::working_copy::WorkingCopy;
 use crate::contract::RepoPath;
+use crate::fs;
 use crate::secrets;
 
 /// Learns the secrets in the untracked files that a lane is given. `top` is the checkout or the lane.
@@ -26,7 +26,7 @@ pub fn learn_secrets(top: &Path, provided: &HashSet<RepoPath>) {
     }
 }
 
-impl Contents {
+impl WorkingCopy {
     /// Takes the files that would bring a secret into the repository out of the lane, and returns their paths.
     ///
     /// They go to `keep_in`, a person's as they are and the worker's without the secret. A mere copy that the worker
@@ -46,13 +46,13 @@ impl Contents {
             }
             leaks.push((*path).clone());
             if by_worker && is_copy {
-                files::remove(&file)?;
+                fs::remove(&file)?;
                 continue;
             }
             if by_worker {
                 secrets::scrub_file(&file)?;
             }
-            files::move_out(&self.path, path, keep_in)?;
+            fs::move_out(&self.path, path, keep_in)?;
         }
         Ok(leaks)
     }

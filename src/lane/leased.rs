@@ -7,36 +7,30 @@ use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::contents::Contents;
-use super::gather::Outside;
+use super::left_out::Exclusion;
 use super::provisions::{self, Provisions, SetupFailure};
-use super::slot::{Record, Slot, Stage};
-use super::survey::Context;
-use super::{Base, files, guard, leaks, leftovers, linked, rebuild};
+use super::slot::{LaneRecord, LaneStage, Slot};
+use super::status::SortRules;
+use super::working_copy::WorkingCopy;
+use super::{leaks, linked, push_guard, rebuild, rescue};
 use crate::contract::{JobId, Reason, ReasonCode, RepoPath, Scope, Warning, WarningCode, Written};
 use crate::deps::{FailedStep, Settling, Setup, Site};
-use crate::fs::Relocation;
+use crate::fs::{self, Relocation};
 use crate::git::{Git, Oid, Pin, Repo};
 use crate::process::FileLock;
 
-/// The folder, in a job's own, for what its worker made and its commit cannot hold.
+/// The name of the folder, among a job's files, for what its worker made and its commit cannot hold.
 pub const KEPT: &str = "kept";
 
 pub struct Lane {
     slot: Slot,
-    record: Record,
+    record: LaneRecord,
     provisions: Provisions,
     /// `None` before `clear`, and after a step has failed halfway.
-    contents: Option<Contents>,
+    copy: Option<WorkingCopy>,
     /// Tests may have run since the lane was last put back.
     is_under_test: bool,
     _lock: FileLock,
-}
-
-pub struct Start<'a> {
-    pub base: &'a Base,
-    /// The base's commit, or the tip of the branch that the job resumes.
-    pub commit: Oid,
 }
 
 pub struct Prepared {
@@ -45,7 +39,7 @@ pub struct Prepared {
     pub failure: Option<Reason>,
 }
 
-pub struct Commit<'a> {
+pub struct CommitRequest<'a> {
     pub message: &'a str,
     pub scope: &'a Scope,
     /// The job's folder. What a commit cannot hold is moved to [`KEPT`] inside it.
@@ -54,8 +48,8 @@ pub struct Commit<'a> {
     pub setup: Option<&'a Setup>,
 }
 
-/// One round of the worker's.
-pub struct Work {
+/// What one turn of the worker came to.
+pub struct CommittedTurn {
     /// The same as before the round if nothing changed, and otherwise a child of that.
     pub commit: Oid,
     pub findings: Vec<Reason>,
@@ -63,7 +57,7 @@ pub struct Work {
 }
 
 impl Lane {
-    pub(super) fn new(slot: Slot, lock: FileLock, record: Record) -> Self {
+    pub(super) fn new(slot: Slot, lock: FileLock, record: LaneRecord) -> Self {
         let site = Site {
             checkout: record.checkout.top.clone(),
             lane: record.path.clone(),
@@ -73,13 +67,13 @@ impl Lane {
             git: Git::new(&slot.git_dir(&RepoPath::default()), &record.path),
             checkout_git: record.checkout.git(),
         };
-        Self { slot, record, provisions: Provisions::load(site), contents: None, is_under_test: false, _lock: lock }
+        Self { slot, record, provisions: Provisions::load(site), copy: None, is_under_test: false, _lock: lock }
     }
 
     /// Takes over the lane of a job that died. `None` if the slot is gone or no longer that job's.
     pub fn reopen(root: &Path, job: &JobId) -> Result<Option<Self>> {
         let slot = Slot(root.to_owned());
-        let is_its_own = |record: &Record| record.job == *job && !record.is_released;
+        let is_its_own = |record: &LaneRecord| record.job == *job && !record.is_released;
         if slot.read().filter(is_its_own).is_none() {
             return Ok(None);
         }
@@ -87,7 +81,7 @@ impl Lane {
         let Some(record) = slot.read().filter(is_its_own) else { return Ok(None) };
         let mut lane = Self::new(slot, lock, record);
         if lane.is_with_worker() {
-            lane.contents = rebuild::load_or_rebuild(&lane.slot, &lane.record, &lane.provided()).ok();
+            lane.copy = rebuild::load_or_rebuild(&lane.slot, &lane.record, &lane.provided()).ok();
         }
         Ok(Some(lane))
     }
@@ -131,7 +125,8 @@ impl Lane {
 
     /// Whether the lane may hold work of this job's that is not on its branch.
     pub fn is_with_worker(&self) -> bool {
-        self.record.stage == Stage::Worker && self.record.shows.as_ref().is_some_and(|(job, _)| *job == self.record.job)
+        self.record.stage == LaneStage::Worker
+            && self.record.shows.as_ref().is_some_and(|(job, _)| *job == self.record.job)
     }
 
     /// The job's last commit.
@@ -146,34 +141,35 @@ impl Lane {
 
     /// Saves what a person left in the lane, and says where. It needs no base, so it can overlap the snapshot.
     pub fn clear(&mut self) -> Result<Vec<Warning>> {
-        let (contents, warnings) = leftovers::save(&self.slot, &self.record, &self.provided())?;
-        self.contents = contents;
-        self.enter(Stage::Busy)?;
+        let (copy, warnings) = rescue::save(&self.slot, &self.record, &self.provided())?;
+        self.copy = copy;
+        self.enter(LaneStage::Busy)?;
         linked::unregister(&self.record)?;
         Ok(warnings)
     }
 
-    /// Shows the start in a lane that has been cleared, and provisions it.
-    pub fn prepare(&mut self, start: Start, setup: &Setup) -> Result<Prepared> {
-        ensure!(self.record.stage == Stage::Busy, "the lane has not been cleared");
-        self.record.shows = Some((self.record.job.clone(), start.commit));
+    /// Shows the commit `start` in a lane that has been cleared, and provisions it. `committed` is the user's own
+    /// commit on which it builds.
+    pub fn prepare(&mut self, committed: Oid, start: Oid, setup: &Setup) -> Result<Prepared> {
+        ensure!(self.record.stage == LaneStage::Busy, "the lane has not been cleared");
+        self.record.shows = Some((self.record.job.clone(), start));
         let mut warnings = Vec::new();
 
-        let usable = self.contents.take().filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
+        let usable = self.copy.take().filter(|old| !old.worktrees().any(|worktree| worktree.is_outdated()));
         let warm = usable.and_then(|old| {
-            reset(old, &start).inspect_err(|error| tracing::warn!("rebuilding the lane: {error:#}")).ok()
+            reset(old, committed, start).inspect_err(|error| tracing::warn!("rebuilding the lane: {error:#}")).ok()
         });
-        let (contents, unfilled) = match warm {
+        let (copy, unfilled) = match warm {
             Some(warm) => warm,
-            None => reset(self.start_afresh()?, &start)?,
+            None => reset(self.start_afresh()?, committed, start)?,
         };
         if !unfilled.is_empty() {
             let detail =
                 format!("Submodules left empty, as the checkout lacks their commits: {}", Reason::list(unfilled));
             warnings.push(Warning::new(WarningCode::Provisioning, detail));
         }
-        guard::write_config(&self.slot.guard_file(), &contents, &self.slot.private())?;
-        self.contents = Some(contents);
+        push_guard::write_config(&self.slot.guard_file(), &copy, &self.slot.private())?;
+        self.copy = Some(copy);
 
         self.follow_tree()?;
         self.provisions.begin_job(setup)?;
@@ -194,21 +190,21 @@ impl Lane {
         Ok(Prepared { warnings, failure: detail.map(|detail| Reason::new(ReasonCode::SetupFailed, detail)) })
     }
 
-    fn start_afresh(&mut self) -> Result<Contents> {
+    fn start_afresh(&mut self) -> Result<WorkingCopy> {
         for folder in [self.path(), &self.slot.private(), &self.slot.provision_records()] {
-            files::empty(folder, &self.directory())?;
+            fs::empty(folder, &self.directory())?;
         }
-        files::remove(&self.slot.git_folder())?;
+        fs::remove(&self.slot.git_folder())?;
         self.provisions = Provisions::load(self.provisions.site().clone());
-        let mut contents = Contents::new(&self.slot, &self.record)?;
-        contents.write_pointers()?;
-        Ok(contents)
+        let mut copy = WorkingCopy::new(&self.slot, &self.record)?;
+        copy.write_pointers()?;
+        Ok(copy)
     }
 
     /// Tells provisioning which tree is shown, and whether the output of its set-up has been spoiled.
     fn follow_tree(&mut self) -> Result<()> {
         let (tree, is_spoiled) =
-            self.step(|contents, _| Ok((contents.top.repo()?.tree_of(contents.top.shown)?, contents.needs_setup)))?;
+            self.step(|copy, _| Ok((copy.top.repo()?.tree_of(copy.top.shown)?, copy.needs_setup)))?;
         if is_spoiled {
             self.provisions.spoil_setup();
         }
@@ -221,9 +217,9 @@ impl Lane {
         if self.provisions.is_set_up(setup)? {
             return Ok(None);
         }
-        self.step(|contents, provided| contents.remove_setup_output(provided))?;
+        self.step(|copy, provided| copy.remove_setup_output(provided))?;
         let failure = self.provisions.set_up(setup, warnings)?;
-        self.step(|contents, provided| contents.adopt(Context { provided, scope: None }))?;
+        self.step(|copy, provided| copy.adopt(SortRules { provided, scope: None }))?;
         Ok(failure)
     }
 
@@ -232,12 +228,12 @@ impl Lane {
         self.provisions.missing()
     }
 
-    /// Shows the job's commit with all that its tests need, and notes that from here on the lane holds work to be saved.
+    /// Shows the job's commit with all that its tests need. From here on the lane holds work to be saved.
     pub fn hand_to_worker(&mut self, setup: &Setup) -> Result<()> {
-        if self.record.stage != Stage::Worker {
+        if self.record.stage != LaneStage::Worker {
             self.equip_worker(setup)?;
         }
-        self.save_as(Stage::Worker)?;
+        self.save_as(LaneStage::Worker)?;
         self.provisions.begin_turn()
     }
 
@@ -248,69 +244,71 @@ impl Lane {
         let (lent, has_built) = self.provisions.lend(setup)?;
         if has_built {
             // Whatever else the builds wrote is not the worker's.
-            self.step(|contents, provided| {
-                contents.put_back(Context { provided: &provided.iter().cloned().chain(lent).collect(), scope: None })
+            self.step(|copy, provided| {
+                copy.put_back(SortRules { provided: &provided.iter().cloned().chain(lent).collect(), scope: None })
             })?;
         }
         Ok(())
     }
 
     /// Commits the worker's changes. Repeating it after a crash does no harm.
-    pub fn commit(&mut self, request: &Commit) -> Result<Work> {
-        ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
+    pub fn commit(&mut self, request: &CommitRequest) -> Result<CommittedTurn> {
+        ensure!(!fs::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
         self.provisions.take_back()?;
         let (parent, kept) = (self.head()?, request.keep_in.join(KEPT));
         if request.setup.is_none() {
             // This process did not prepare the lane, and the worker may have changed the lane's copies.
             leaks::learn_secrets(&self.record.checkout.top, &self.provided());
         }
-        let (commit, mut outside) = self.step(|contents, provided| {
-            contents.repair(parent)?;
-            let outside = contents.gather(Context { provided, scope: Some(request.scope) }, &kept)?;
-            let repo = contents.top.repo()?;
-            let tree = repo.tree_of(contents.top.shown)?;
+        let (commit, mut left_out) = self.step(|copy, provided| {
+            copy.repair(parent)?;
+            let left_out = copy.take_in(SortRules { provided, scope: Some(request.scope) }, &kept)?;
+            let repo = copy.top.repo()?;
+            let tree = repo.tree_of(copy.top.shown)?;
             let is_new = tree != repo.tree_of(parent)?;
             let commit = if is_new { repo.commit(tree, &[parent], request.message)? } else { parent };
-            contents.set_head(commit)?;
-            Ok((commit, outside))
+            copy.set_head(commit)?;
+            Ok((commit, left_out))
         })?;
         self.record.shows = Some((self.record.job.clone(), commit));
         self.slot.write(&self.record)?;
         linked::unregister(&self.record)?;
 
-        let mut work = Work { commit, findings: Vec::new(), warnings: Vec::new() };
+        let (mut findings, mut warnings) = Default::default();
         if let Some(setup) = request.setup {
             self.follow_tree()?;
-            (work.findings, work.warnings) = self.provisions.audit(setup)?;
+            (findings, warnings) = self.provisions.audit(setup)?;
         }
-        self.step(|contents, provided| {
-            outside.foreign.retain(|path| !provided.contains(path) && files::is_folder(&path.under(&contents.path)));
-            contents.move_out(&outside.foreign, &kept)
+        let mut foreign = std::mem::take(&mut left_out.foreign);
+        self.step(|copy, provided| {
+            foreign.retain(|path| !provided.contains(path) && fs::is_folder(&path.under(&copy.path)));
+            copy.move_out(&foreign, &kept)
         })?;
-        work.report(outside, &kept);
-        Ok(work)
+        left_out.add(Exclusion::NotSource, foreign);
+        let (reasons, notes) = left_out.report(&kept);
+        Ok(CommittedTurn { commit, findings: [findings, reasons].concat(), warnings: [warnings, notes].concat() })
     }
 
     /// Shows any tree or commit, until the lane goes back to the worker or is released.
     pub fn show(&mut self, target: Oid) -> Result<()> {
-        self.enter(Stage::Busy)?;
+        self.enter(LaneStage::Busy)?;
         if self.is_under_test {
             self.put_back(None)?;
         }
         let head = self.head()?;
-        self.step(|contents, _| {
-            contents.show(target)?;
+        self.step(|copy, _| {
+            copy.show(target)?;
             // Tests that ask git see a clean worktree, whatever is shown.
-            let repo = contents.top.repo()?;
+            let repo = copy.top.repo()?;
             let tree = repo.tree_of(target)?;
             let is_own = tree == repo.tree_of(head)?;
-            contents.set_head(if is_own { head } else { repo.commit(tree, &[head], "Tree under test\n")? })
+            copy.set_head(if is_own { head } else { repo.commit(tree, &[head], "Tree under test\n")? })
         })
     }
 
-    /// Installs what the tree that is shown declares, and builds what its tests need. A failed step counts as a red run.
+    /// Installs what the shown tree declares, and builds what its tests need. A failed step counts as a red run.
     pub fn before_tests(&mut self, setup: &Setup) -> Result<Option<FailedStep>> {
-        self.enter(Stage::Busy)?;
+        self.enter(LaneStage::Busy)?;
         if let Some(failure) = self.set_up(setup, &mut Vec::new())? {
             return Ok(Some(failure.into_step()));
         }
@@ -325,12 +323,12 @@ impl Lane {
     }
 
     fn put_back(&mut self, scope: Option<&Scope>) -> Result<Vec<Written>> {
-        ensure!(!files::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
+        ensure!(!fs::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
         self.is_under_test = false;
         let head = self.head()?;
-        self.step(|contents, provided| {
-            contents.repair(head)?;
-            contents.put_back(Context { provided, scope })
+        self.step(|copy, provided| {
+            copy.repair(head)?;
+            copy.put_back(SortRules { provided, scope })
         })
     }
 
@@ -338,7 +336,7 @@ impl Lane {
     pub fn release(mut self) -> Result<()> {
         self.tidy();
         // A person may push from an idle lane.
-        files::remove(&self.slot.guard_file())?;
+        fs::remove(&self.slot.guard_file())?;
         self.record.is_released = true;
         self.record.used_at = SystemTime::now();
         self.slot.write(&self.record)
@@ -347,36 +345,37 @@ impl Lane {
     /// Saves what a person left, then deletes the lane and all trace of it in the repository.
     pub(super) fn demolish(mut self) -> Result<Vec<Warning>> {
         let saved = self.clear()?;
-        self.contents = None;
+        self.copy = None;
         if let Ok(repo) = Repo::open(&self.record.checkout.common_dir) {
             repo.unpin([Pin::Lane(&self.record.name)])?;
         }
-        files::remove(self.path().parent().unwrap_or(self.path()))?;
-        files::remove(&self.slot.0)?;
+        fs::remove(self.path().parent().unwrap_or(self.path()))?;
+        fs::remove(&self.slot.0)?;
         Ok(saved)
     }
 
     /// A lane that cannot be put in order is rebuilt by its next job.
     fn tidy(&mut self) {
-        if self.contents.is_some()
-            && let Err(error) = self.save_as(Stage::Idle)
+        if self.copy.is_some()
+            && let Err(error) = self.save_as(LaneStage::Idle)
         {
             tracing::warn!("cannot tidy the lane {}: {error:#}", self.path().display());
         }
-        self.contents = None;
+        self.copy = None;
     }
 
-    fn save_as(&mut self, stage: Stage) -> Result<()> {
-        // While the worker has the lane its commit is on show, and a crash must still find the lane marked as its own.
-        if self.record.stage != Stage::Worker && stage != Stage::Worker {
+    fn save_as(&mut self, stage: LaneStage) -> Result<()> {
+        // In the worker's stage the commit is on show already. `show` would mark the lane as busy, and after a crash
+        // nothing in a busy lane is saved.
+        if self.record.stage != LaneStage::Worker && stage != LaneStage::Worker {
             self.show(self.head()?)?;
         }
-        self.step(|contents, _| contents.save())?;
+        self.step(|copy, _| copy.save())?;
         (self.record.stage, self.record.settled_at) = (stage, Some(SystemTime::now()));
         self.slot.write(&self.record)
     }
 
-    fn enter(&mut self, stage: Stage) -> Result<()> {
+    fn enter(&mut self, stage: LaneStage) -> Result<()> {
         if std::mem::replace(&mut self.record.stage, stage) == stage { Ok(()) } else { self.slot.write(&self.record) }
     }
 
@@ -384,11 +383,11 @@ impl Lane {
         self.provisions.paths()
     }
 
-    /// Runs a step on the contents, and gives them up if it fails: they may no longer describe the files.
-    fn step<T>(&mut self, step: impl FnOnce(&mut Contents, &HashSet<RepoPath>) -> Result<T>) -> Result<T> {
-        let mut contents = self.contents.take().context("the lane is damaged or not prepared")?;
-        let result = step(&mut contents, &self.provided())?;
-        self.contents = Some(contents);
+    /// Runs a step on the working copy. If the step fails the copy is dropped, as it may no longer describe the files.
+    fn step<T>(&mut self, step: impl FnOnce(&mut WorkingCopy, &HashSet<RepoPath>) -> Result<T>) -> Result<T> {
+        let mut copy = self.copy.take().context("the lane is damaged or not prepared")?;
+        let result = step(&mut copy, &self.provided())?;
+        self.copy = Some(copy);
         Ok(result)
     }
 }
@@ -396,50 +395,18 @@ impl Lane {
 /// A job that is cancelled or fails leaves its lane warm. The worker's uncommitted work stays for recovery.
 impl Drop for Lane {
     fn drop(&mut self) {
-        if self.record.stage == Stage::Busy && !std::thread::panicking() {
+        if self.record.stage == LaneStage::Busy && !std::thread::panicking() {
             self.tidy();
         }
     }
 }
 
-/// Returns the contents at the start, and the submodules that could not be filled.
-fn reset(mut contents: Contents, start: &Start) -> Result<(Contents, Vec<RepoPath>)> {
-    // Files that the user or an earlier round wrote outside a sparse checkout are shown on top of it.
-    let committed = contents.top.repo()?.raw().find_commit(start.base.commit)?.parent_id(0).ok();
-    let below = committed.filter(|_| start.base.is_snapshot).unwrap_or(start.base.commit);
-    contents.top.own_repo().reset(start.commit)?;
-    let unfilled = contents.check_out(if contents.top.is_sparse() { below } else { start.commit })?;
-    contents.show(start.commit)?;
-    contents.set_head(start.commit)?;
-    Ok((contents, unfilled))
-}
-
-impl Work {
-    fn report(&mut self, outside: Outside, kept: &Path) {
-        let kept = kept.display();
-        let blocking = [
-            (&outside.repositories, "A commit cannot hold a nested repository"),
-            (&outside.submodule_edits, "A commit cannot hold edits inside a submodule"),
-            (&outside.garbled, "These edits were undone, as they turned bytes that are not UTF-8 into U+FFFD"),
-        ];
-        for (paths, why) in blocking.into_iter().filter(|(paths, _)| !paths.is_empty()) {
-            let detail = format!("{why}: {}. The files are kept in {kept}", Reason::list(paths));
-            self.findings.push(Reason::new(ReasonCode::UnexpectedFiles, detail));
-        }
-        if !outside.leaks.is_empty() {
-            let names = Reason::list(outside.leaks);
-            let detail = format!("Not committed, for holding a secret: {names}. Any work in them is kept in {kept}");
-            self.findings.push(Reason::new(ReasonCode::UnexpectedFiles, detail));
-        }
-        let moved = [outside.ignored, outside.foreign].concat();
-        if !moved.is_empty() {
-            let detail = format!("Not committed, and moved to {kept} before the tests: {}", Reason::list(moved));
-            self.warnings.push(Warning::new(WarningCode::IgnoredFilesMoved, detail));
-        }
-        if !outside.oversized.is_empty() {
-            let names = Reason::list(outside.oversized);
-            let detail = format!("Over 10 MB and not named by the task, so moved to {kept} and not committed: {names}");
-            self.warnings.push(Warning::new(WarningCode::IgnoredFilesMoved, detail));
-        }
-    }
+/// Returns the working copy at `start`, and the submodules that could not be filled.
+fn reset(mut copy: WorkingCopy, committed: Oid, start: Oid) -> Result<(WorkingCopy, Vec<RepoPath>)> {
+    copy.top.own_repo().reset(start)?;
+    // Sparse patterns apply to what is committed. A second step adds the files written outside them since.
+    let unfilled = copy.check_out(if copy.top.is_sparse() { committed } else { start })?;
+    copy.show(start)?;
+    copy.set_head(start)?;
+    Ok((copy, unfilled))
 }

@@ -13,28 +13,28 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use super::slot::Record;
+use super::slot::LaneRecord;
 use crate::contract::RepoPath;
 use crate::fs;
 use crate::git::{Oid, Repo};
 
-fn git_dir(record: &Record) -> PathBuf {
+fn git_dir(record: &LaneRecord) -> PathBuf {
     record.checkout.common_dir.join("worktrees").join(&record.name)
 }
 
-pub fn index(record: &Record) -> PathBuf {
+pub fn index(record: &LaneRecord) -> PathBuf {
     git_dir(record).join("bridge-index")
 }
 
 /// Where someone may have moved `HEAD`, and whether that is on a branch. `None` for a lane of a later version.
-pub fn head(record: &Record) -> Option<(Oid, bool)> {
+pub fn head(record: &LaneRecord) -> Option<(Oid, bool)> {
     mend(&record.checkout.common_dir).ok()?;
     let repo = Repo::open(&git_dir(record)).ok()?;
     Some((repo.head().ok()??, !repo.raw().head_detached().ok()?))
 }
 
 /// Takes the lane out of the user's repository.
-pub fn unregister(record: &Record) -> Result<()> {
+pub fn unregister(record: &LaneRecord) -> Result<()> {
     fs::remove(&git_dir(record))
 }
 
@@ -69,7 +69,7 @@ pub fn read_inventory(file: &Path) -> Option<OldInventory> {
     type OldCheckout = [Vec<u8>; 4];
     type OldWorktree = (PathBuf, PathBuf, OldCheckout, [Option<Vec<u8>>; 2], String);
     type OldFile = (PathBuf, OldCheckout, OldWorktree, Vec<(RepoPath, String, Option<OldWorktree>)>, OldInventory);
-    postcard::from_bytes::<OldFile>(&std::fs::read(file).ok()?).ok().map(|(.., inventory)| inventory)
+    postcard::from_bytes::<OldFile>(&std::fs::read(file).ok()?).ok().map(|(.., stat_cache)| stat_cache)
 }
 
 impl OldInventory {

@@ -1,4 +1,4 @@
-//! Lanes: reusable git worktrees, each held by one job at a time.
+//! Lanes: reusable working trees, each held by one job at a time.
 //!
 //! The branch is the product and the lane is a cache. A lane keeps its path, dependencies and build caches from job
 //! to job, and nothing else. A job takes one from the [`Pool`] and drives it through [`Lane`]:
@@ -8,34 +8,30 @@
 //!                                    ^------------------- repair round ---------------'
 //! ```
 //!
-//! Each step starts from what differs from the lane's `inventory`, sorts that in a `survey`, and gives git only those
-//! paths. So a step costs one quick pass over the tree plus the size of the change, and nothing that the worker does
-//! to git's own files can hide an edit.
+//! Each step starts from what differs from the stat cache in its `working_copy`. `status` sorts those paths, and
+//! `reconcile` gives git only them. So a step costs one quick pass over the tree plus the size of the change, and
+//! nothing that the worker does to git's own files can hide an edit.
 
-mod contents;
 mod encoding;
-mod gather;
-mod guard;
 mod included;
 mod leaks;
 mod leased;
-mod leftovers;
+mod left_out;
 mod linked;
 mod own_repo;
 mod pool;
 mod provisions;
+mod push_guard;
 mod rebuild;
+mod reconcile;
+mod rescue;
 mod slot;
-mod snapshot;
-mod survey;
+mod status;
 mod variables;
+mod working_copy;
 mod worktree;
 
 pub use crate::deps::{FailedStep, Setup};
-pub use leased::{Commit, KEPT, Lane, Start};
+pub use leased::{CommitRequest, KEPT, Lane};
 pub use linked::mend as mend_linked;
 pub use pool::{IdleLane, Pool, evict_idle, follow_move, mend_all_linked, shows};
-pub use snapshot::{Base, snapshot};
-
-use crate::fs as files;
-pub use crate::fs::{remove, size};

@@ -1,15 +1,16 @@
 //! A project's lanes: handing one out, and getting rid of those that stand idle.
 
 use std::cmp::Reverse;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 
-use super::slot::{Record, Slot, Stage, short_hash};
-use super::{Lane, files, linked};
+use super::leased::Lane;
+use super::linked;
+use super::slot::{LaneRecord, LaneStage, Slot, short_hash};
 use crate::contract::{JobId, Refusal, RefusalCode, Warning};
+use crate::fs;
 use crate::git::Checkout;
 use crate::process::{FileLock, create_private_dir};
 
@@ -41,7 +42,7 @@ impl Pool {
         }
         let paths = [&checkout.root(), &checkout.git_dir, &parent, &own_parent];
         let id = short_hash(&paths.map(|path| path.as_os_str().as_encoded_bytes()));
-        // Some tools stumble over spaces and the like, and the project's own name is in the path once already.
+        // Some tools stumble over spaces and the like. The project's exact name is kept for the innermost folder.
         let name = folder_name(checkout).to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "");
         let name = format!("{name:.24}-{id}");
         Ok(Self { checkout: checkout.clone(), folder: own_parent.join(&name), trees: parent.join(name), id })
@@ -53,7 +54,7 @@ impl Pool {
     pub fn lease(&self, job: &JobId, is_unfinished: impl Fn(&JobId) -> bool) -> Result<Lane> {
         create_private_dir(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
         let mut known = Slot::list(&self.folder);
-        known.sort_by_key(|(_, record)| (record.stage == Stage::Busy, Reverse(record.used_at)));
+        known.sort_by_key(|(_, record)| (record.stage == LaneStage::Busy, Reverse(record.used_at)));
         let known = known.into_iter().map(|(slot, _)| slot);
         for slot in known.chain((1..).map(|number| Slot::numbered(&self.folder, number))) {
             let Some(lock) = slot.try_lock()?.filter(|_| !slot.is_from_later_version()) else { continue };
@@ -67,9 +68,9 @@ impl Pool {
         bail!("there is no free lane")
     }
 
-    fn take(&self, slot: Slot, lock: FileLock, last: Option<Record>, job: &JobId) -> Result<Lane> {
+    fn take(&self, slot: Slot, lock: FileLock, last: Option<LaneRecord>, job: &JobId) -> Result<Lane> {
         let number = slot.0.file_stem().unwrap_or_default().to_string_lossy();
-        let record = Record {
+        let record = LaneRecord {
             checkout: self.checkout.clone(),
             // Some projects rely on the name of their folder.
             path: self.trees.join(&*number).join(folder_name(&self.checkout)),
@@ -78,22 +79,22 @@ impl Pool {
             is_released: false,
             used_at: SystemTime::now(),
             settled_at: Some(last.as_ref().map_or(UNIX_EPOCH, |last| last.settled_at.unwrap_or(last.used_at))),
-            // Without a record, whatever the folder holds is taken for a person's.
-            stage: last.as_ref().map_or(Stage::Idle, |last| last.stage),
+            // A lane whose record is lost counts as idle, so that what a person left in it is saved.
+            stage: last.as_ref().map_or(LaneStage::Idle, |last| last.stage),
             shows: last.and_then(|last| last.shows),
         };
-        if !files::is_folder(&record.path) {
-            files::remove(&record.path)?;
+        if !fs::is_folder(&record.path) {
+            fs::remove(&record.path)?;
         }
         let prefix = &self.checkout.prefix;
-        if let Some(obstacle) = files::obstacle(&record.path, &prefix.join(".")) {
-            files::move_out(&record.path, &obstacle, &slot.saved_folder(job))?;
+        if let Some(obstacle) = fs::obstacle(&record.path, &prefix.join(".")) {
+            fs::move_out(&record.path, &obstacle, &slot.saved_folder(job))?;
         }
         for folder in [&prefix.under(&record.path), &slot.private(), &slot.provision_records()] {
             create_private_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
         if self.trees.starts_with(&self.checkout.top) {
-            fs::write(self.trees.join(".gitignore"), "*\n")?;
+            std::fs::write(self.trees.join(".gitignore"), "*\n")?;
         }
         slot.write(&record)?;
         Ok(Lane::new(slot, lock, record))
@@ -119,7 +120,7 @@ fn resolve(path: &Path) -> PathBuf {
 /// Whether the lane in the slot `root` still holds this job's commit.
 pub fn shows(root: &Path, job: &JobId) -> bool {
     Slot(root.to_owned()).read().is_some_and(|record| {
-        let is_gone = record.is_released && record.stage == Stage::Busy || files::is_empty(&record.path);
+        let is_gone = record.is_released && record.stage == LaneStage::Busy || fs::is_empty(&record.path);
         record.job == *job && record.shows.is_some_and(|(shown, _)| shown == *job) && !is_gone
     })
 }
@@ -128,7 +129,7 @@ pub fn shows(root: &Path, job: &JobId) -> bool {
 #[derive(Clone, Debug)]
 pub struct IdleLane {
     slot: Slot,
-    record: Record,
+    record: LaneRecord,
 }
 
 impl IdleLane {
@@ -154,7 +155,7 @@ impl IdleLane {
     }
 
     pub fn size(&self) -> u64 {
-        files::size(&self.record.path) + files::size(&self.slot.0)
+        fs::size(&self.record.path) + fs::size(&self.slot.0)
     }
 
     pub fn idle_for(&self) -> Duration {

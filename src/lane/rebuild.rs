@@ -9,41 +9,40 @@ use std::fs::Metadata;
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::contents::{Contents, Tracked};
 use super::linked;
-use super::slot::{Record, Slot};
+use super::slot::{LaneRecord, Slot};
+use super::working_copy::{Tracked, WorkingCopy};
 use crate::contract::RepoPath;
 use crate::ecosystem::{self, Byproduct};
-use crate::fs;
-use crate::fs::TreeState;
+use crate::fs::{self, TreeState};
 
 /// The lane as the bridge last left it.
-pub fn load_or_rebuild(slot: &Slot, record: &Record, provided: &HashSet<RepoPath>) -> Result<Contents> {
-    if let Some(contents) = Contents::load(slot, record) {
-        return Ok(contents);
+pub fn load_or_rebuild(slot: &Slot, record: &LaneRecord, provided: &HashSet<RepoPath>) -> Result<WorkingCopy> {
+    if let Some(copy) = WorkingCopy::load(slot, record) {
+        return Ok(copy);
     }
     let commit = record.shown_commit().context("nothing tells which commit the lane shows")?;
-    let mut contents = Contents::new(slot, record)?;
-    let paths = contents.assume_shown(commit, &linked::index(record))?;
+    let mut copy = WorkingCopy::new(slot, record)?;
+    let paths = copy.assume_shown(commit, &linked::index(record))?;
     let mut tracked = Tracked::default();
     let (intact, other): (Vec<_>, Vec<_>) =
-        paths.iter().partition(|path| tracked.is_identical(&contents, path).unwrap_or_default());
-    contents.note(intact);
-    contents.inventory.expect(other);
-    note_untouched(&mut contents.inventory, slot, record, provided);
-    // Some of what they made may be gone.
-    contents.needs_setup = true;
-    Ok(contents)
+        paths.iter().partition(|path| tracked.is_identical(&copy, path).unwrap_or_default());
+    copy.note(intact);
+    copy.stat_cache.expect(other);
+    note_untouched(&mut copy.stat_cache, slot, record, provided);
+    // There is no telling whether all that the set-up commands made is still there.
+    copy.needs_setup = true;
+    Ok(copy)
 }
 
 /// Adds the files that the bridge made and that no one has written since. Caches and dependencies are not listed.
-pub fn note_untouched(inventory: &mut TreeState, slot: &Slot, record: &Record, provided: &HashSet<RepoPath>) {
-    let listed = linked::read_inventory(&slot.contents_file());
+pub fn note_untouched(stat_cache: &mut TreeState, slot: &Slot, record: &LaneRecord, provided: &HashSet<RepoPath>) {
+    let listed = linked::read_inventory(&slot.working_copy_file());
     let is_untouched = |path: &RepoPath, metadata: &Metadata| match &listed {
         Some(listed) => listed.vouches_for(path, metadata),
         None => fs::changed_at(metadata) < record.settled_at.unwrap_or(record.used_at),
     };
-    let (known, mut untouched) = (inventory.paths().collect::<HashSet<_>>(), Vec::new());
+    let (known, mut untouched) = (stat_cache.paths().collect::<HashSet<_>>(), Vec::new());
     let walk = WalkDir::new(&record.path).min_depth(1).into_iter().filter_entry(|entry| {
         let path = RepoPath::from_relative(entry.path().strip_prefix(&record.path).unwrap_or(entry.path()));
         if known.contains(&path) {
@@ -57,5 +56,5 @@ pub fn note_untouched(inventory: &mut TreeState, slot: &Slot, record: &Record, p
         is_ours
     });
     walk.for_each(drop);
-    inventory.note(&record.path, &untouched);
+    stat_cache.note(&record.path, &untouched);
 }

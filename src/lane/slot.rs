@@ -2,11 +2,10 @@
 //!
 //! ```text
 //! lanes/<project>-<hash>/1.lock        held by the job that has the lane; never deleted
-//!                        1.lane/       record.json, the inventory, git/, and what provisioning keeps
+//!                        1.lane/       record.json, the saved working copy, git/, and what provisioning keeps
 //!                        1/<project>/  the worktree, unless `lanes_parent` puts it elsewhere
 //! ```
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -16,8 +15,8 @@ use serde_json::Value;
 use serde_with::{As, Same};
 use sha2::{Digest, Sha256};
 
-use super::files;
 use crate::contract::{JobId, RepoPath, json};
+use crate::fs;
 use crate::git::{Checkout, Hex, Oid, Pin};
 use crate::process::FileLock;
 
@@ -28,7 +27,7 @@ const RECORD_FORMAT: u64 = 1;
 pub struct Slot(pub PathBuf);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct LaneRecord {
     pub checkout: Checkout,
     /// The top of the worktree.
     pub path: PathBuf,
@@ -41,23 +40,23 @@ pub struct Record {
     /// When the bridge last left the files as its own, if that is not `used_at`.
     #[serde(default)]
     pub settled_at: Option<SystemTime>,
-    pub stage: Stage,
+    pub stage: LaneStage,
     /// The job whose commit the lane holds, and that commit.
     #[serde(with = "As::<Option<(Same, Hex)>>")]
     pub shows: Option<(JobId, Oid)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Stage {
+pub enum LaneStage {
     /// The bridge or a test run is writing. After a crash nothing in the lane is of value, or to be trusted.
     Busy,
-    /// The saved inventory is valid, and what differs from it is the worker's.
+    /// The saved working copy is valid, and what differs from it is the worker's.
     Worker,
-    /// The saved inventory is valid, and what differs from it is a person's.
+    /// The saved working copy is valid, and what differs from it is a person's.
     Idle,
 }
 
-impl Record {
+impl LaneRecord {
     pub fn shown_job(&self) -> &JobId {
         self.shows.as_ref().map_or(&self.job, |(job, _)| job)
     }
@@ -75,15 +74,15 @@ impl Slot {
     }
 
     /// The slots of a pool that have a record.
-    pub fn list(pool: &Path) -> Vec<(Self, Record)> {
-        let slots = fs::read_dir(pool).into_iter().flatten().flatten().map(|entry| Self(entry.path()));
+    pub fn list(pool: &Path) -> Vec<(Self, LaneRecord)> {
+        let slots = std::fs::read_dir(pool).into_iter().flatten().flatten().map(|entry| Self(entry.path()));
         let slots = slots.filter(|slot| slot.0.extension().is_some_and(|extension| extension == "lane"));
         slots.filter_map(|slot| slot.read().map(|record| (slot, record))).collect()
     }
 
     /// Those of all projects.
-    pub fn list_all(state: &Path) -> Vec<(Self, Record)> {
-        let pools = fs::read_dir(state.join("lanes")).into_iter().flatten().flatten();
+    pub fn list_all(state: &Path) -> Vec<(Self, LaneRecord)> {
+        let pools = std::fs::read_dir(state.join("lanes")).into_iter().flatten().flatten();
         pools.flat_map(|pool| Self::list(&pool.path())).collect()
     }
 
@@ -95,7 +94,7 @@ impl Slot {
         Ok(FileLock::try_acquire(&self.lock_file())?)
     }
 
-    pub fn read(&self) -> Option<Record> {
+    pub fn read(&self) -> Option<LaneRecord> {
         serde_json::from_value(self.read_json().filter(|record| json::is_readable(record, RECORD_FORMAT))?).ok()
     }
 
@@ -105,11 +104,11 @@ impl Slot {
     }
 
     fn read_json(&self) -> Option<Value> {
-        serde_json::from_slice(&fs::read(self.0.join("record.json")).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(self.0.join("record.json")).ok()?).ok()
     }
 
-    pub fn write(&self, record: &Record) -> Result<()> {
-        files::replace(&self.0.join("record.json"), json::with_format(record, RECORD_FORMAT)?)
+    pub fn write(&self, record: &LaneRecord) -> Result<()> {
+        fs::replace(&self.0.join("record.json"), json::with_format(record, RECORD_FORMAT)?)
     }
 
     /// Holds the lane's own repositories, and the bridge's index beside each.
@@ -123,7 +122,8 @@ impl Slot {
         self.git_folder().join(name + ".git")
     }
 
-    pub fn contents_file(&self) -> PathBuf {
+    /// The name is the one that 0.1.0 used, so that neither version trusts a file that the other has made stale.
+    pub fn working_copy_file(&self) -> PathBuf {
         self.0.join("inventory")
     }
 

@@ -1,11 +1,10 @@
 //! The git side of a lane, or of one submodule in it.
 //!
 //! The bridge runs the user's own repository with the lane as its working tree and with an index from the lane's slot.
-//! So the user's filters, attributes and sparse patterns apply, new objects go straight to their repository, and nothing
-//! has to be registered there.
+//! So the user's filters, attributes and sparse patterns apply, new objects go straight to their repository, and
+//! nothing has to be registered there.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -13,10 +12,10 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
-use super::files;
 use super::own_repo::OwnRepo;
 use super::slot::Slot;
 use crate::contract::RepoPath;
+use crate::fs;
 use crate::git::{Change, Checkout, Git, Hex, Index, IndexRow, Oid, Repo, nul_separated, parse_index};
 
 /// `git restore` takes a third of the time of `git read-tree` on a large tree, but it matches each path against all.
@@ -51,8 +50,8 @@ impl Worktree {
             has_unknown_patterns: false,
             shown: source.repo()?.raw().treebuilder(None)?.write()?,
         };
-        fs::create_dir_all(slot.git_folder())?;
-        files::remove(&worktree.index().file)?;
+        std::fs::create_dir_all(slot.git_folder())?;
+        fs::remove(&worktree.index().file)?;
         worktree.drop_stale_lock()?;
         Ok(worktree)
     }
@@ -84,7 +83,7 @@ impl Worktree {
     }
 
     fn drop_stale_lock(&self) -> Result<()> {
-        files::remove(&self.index().file.with_extension("index.lock"))
+        fs::remove(&self.index().file.with_extension("index.lock"))
     }
 
     /// Takes the files on the disk to come from `commit`, and lists those that it should have there. An older index,
@@ -93,9 +92,9 @@ impl Worktree {
         let index = self.index();
         let read_tree = || index.command(&["read-tree", "--reset", &commit.to_string()]).run();
         let knows_patterns =
-            old_index.is_some_and(|old| files::copy_index(old, &index.file).is_ok() && read_tree().is_ok());
+            old_index.is_some_and(|old| fs::copy_index(old, &index.file).is_ok() && read_tree().is_ok());
         if !knows_patterns {
-            files::remove(&index.file)?;
+            fs::remove(&index.file)?;
             read_tree()?;
         }
         // Its exit code only says whether a file differs.
@@ -104,7 +103,7 @@ impl Worktree {
         let mut rows = parse_index(&index.command(&["ls-files", "-z", "--stage", "-t"]).run()?)?;
         self.has_unknown_patterns = self.is_sparse() || rows.iter().any(|row| row.is_sparse);
         let may_be_left_out = |row: &IndexRow| row.is_sparse || self.is_sparse() && !knows_patterns;
-        rows.retain(|row| !may_be_left_out(row) || files::exists(&self.path, &row.path));
+        rows.retain(|row| !may_be_left_out(row) || fs::exists(&self.path, &row.path));
         Ok(rows)
     }
 
@@ -196,5 +195,5 @@ fn stands_alone(change: &Change) -> bool {
 }
 
 fn settings_of(source: &Checkout) -> [Option<Vec<u8>>; 2] {
-    ["info/sparse-checkout", "config.worktree"].map(|name| fs::read(source.git_dir.join(name)).ok())
+    ["info/sparse-checkout", "config.worktree"].map(|name| std::fs::read(source.git_dir.join(name)).ok())
 }

@@ -183,6 +183,14 @@ fn source_in_a_folder_named_like_output_is_committed_and_what_is_doubtful_is_kep
     assert_eq!(receipt["changed_files"], json!(committed));
     assert!(details(&receipt, "IGNORED_FILES_MOVED").ends_with(": app/target"), "{receipt:#}");
     assert_eq!(read(bench.kept(&receipt).join("app/target/notes")), "mine\n");
+
+    let script = format!("{FIX}; mkdir -p app/target/classes; touch app/target/{{asked,unasked}}");
+    let receipt = expect(
+        bench.job_with(&script, json!({"allowed_paths": ["calc.sh", "app/target/asked"], "test_commands": ["true"]})),
+        "ok",
+    );
+    assert_eq!(receipt["changed_files"], json!(["app/target/asked", "calc.sh"]));
+    assert!(bench.kept(&receipt).join("app/target/unasked").exists());
 }
 
 #[test]

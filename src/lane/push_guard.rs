@@ -7,16 +7,16 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::contents::Contents;
-use super::files;
+use super::working_copy::WorkingCopy;
+use crate::fs;
 use crate::git::config_value;
 
 const PROTOCOL: &str = "no-push-from-a-lane";
 
 /// `writable` is a folder that the job may write.
-pub fn write_config(config_file: &Path, contents: &Contents, writable: &Path) -> Result<()> {
+pub fn write_config(config_file: &Path, copy: &WorkingCopy, writable: &Path) -> Result<()> {
     let (mut remotes, mut push_urls) = (BTreeSet::new(), BTreeSet::new());
-    for worktree in contents.worktrees() {
+    for worktree in copy.worktrees() {
         worktree.repo()?.raw().config()?.entries(Some(r"^remote\..*url$"))?.for_each(|entry| {
             let name = String::from_utf8_lossy(entry.name_bytes());
             match name.strip_prefix("remote.").and_then(|rest| rest.rsplit_once('.')) {
@@ -36,5 +36,5 @@ pub fn write_config(config_file: &Path, contents: &Contents, writable: &Path) ->
     config.extend(remotes.iter().map(|remote| format!("[remote {remote}]\npushurl = \"{PROTOCOL}::\"\n")));
     // Even `git status` makes git-lfs write, and a confined job cannot write the repository.
     config += &format!("[lfs]\nstorage = {}\n", config_value(&writable.join("lfs").to_string_lossy()));
-    files::replace(config_file, config)
+    fs::replace(config_file, config)
 }

@@ -1,28 +1,23 @@
-//! A lane's files: the trees that it shows, its submodules, and the inventory that goes with them.
+//! A lane's files: the trees that it shows, its submodules, and the stat cache that goes with them.
 //!
 //! Between steps a lane holds exactly the files of those trees, what was provided for it or made by its set-up
 //! commands, and caches.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
-use super::files;
-use super::slot::{Record, Slot};
+use super::slot::{LaneRecord, Slot};
 use super::worktree::Worktree;
 use crate::contract::RepoPath;
-use crate::fs::{Difference, TreeState};
+use crate::fs::{self, Difference, TreeState};
 use crate::git::{Checkout, Entry, Hex, Oid, Pin, TreeReader};
 
-/// Opens the saved form. Change it with the layout of any type in that form, which is then rebuilt.
-const FORMAT: &[u8] = b"\0lane 1\n";
-
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Contents {
+pub struct WorkingCopy {
     pub path: PathBuf,
     slot: Slot,
     name: String,
@@ -30,8 +25,9 @@ pub struct Contents {
     pub top: Worktree,
     /// By their paths from the top of the lane, however deeply they nest.
     submodules: BTreeMap<RepoPath, Submodule>,
-    pub inventory: TreeState,
-    /// What the set-up commands made has been spoiled, or no longer suits the lock files.
+    /// What the files looked like when they were last known to be right.
+    pub stat_cache: TreeState,
+    /// Someone has changed or deleted what the set-up commands made.
     pub needs_setup: bool,
 }
 
@@ -43,26 +39,26 @@ struct Submodule {
     worktree: Option<Worktree>,
 }
 
-impl Contents {
+impl WorkingCopy {
     /// A lane that is known to hold nothing.
-    pub fn new(slot: &Slot, record: &Record) -> Result<Self> {
-        let Record { checkout, path, name, .. } = record.clone();
+    pub fn new(slot: &Slot, record: &LaneRecord) -> Result<Self> {
+        let LaneRecord { checkout, path, name, .. } = record.clone();
         let top = Worktree::new(&checkout, slot, &path, &RepoPath::default())?;
-        let (submodules, inventory) = Default::default();
-        Ok(Self { path, slot: slot.clone(), name, checkout, top, submodules, inventory, needs_setup: false })
+        let (submodules, stat_cache) = Default::default();
+        Ok(Self { path, slot: slot.clone(), name, checkout, top, submodules, stat_cache, needs_setup: false })
     }
 
     /// `None` unless this version saved it, for these very paths.
-    pub fn load(slot: &Slot, record: &Record) -> Option<Self> {
-        let saved: Self = postcard::from_bytes(fs::read(slot.contents_file()).ok()?.strip_prefix(FORMAT)?).ok()?;
+    pub fn load(slot: &Slot, record: &LaneRecord) -> Option<Self> {
+        let saved = fs::record::load::<Option<Self>>(&slot.working_copy_file())?;
         ((&saved.path, &saved.slot, &saved.checkout) == (&record.path, slot, &record.checkout)).then_some(saved)
     }
 
     pub fn save(&self) -> Result<()> {
-        files::replace(&self.slot.contents_file(), postcard::to_extend(self, FORMAT.to_vec())?)
+        fs::record::save(&self.slot.working_copy_file(), &Some(self))
     }
 
-    /// Takes the files on the disk to come from `commit` and its submodules, and returns the paths that they should have.
+    /// Takes the files on the disk to come from `commit` and its submodules, and returns the paths that should exist.
     pub fn assume_shown(&mut self, commit: Oid, old_index: &Path) -> Result<Vec<RepoPath>> {
         let mut pending = vec![(RepoPath::default(), self.top.assume_shown(commit, Some(old_index))?)];
         let mut paths = Vec::new();
@@ -112,7 +108,7 @@ impl Contents {
 
     /// The innermost submodule that holds `path`, or the top, and the path from there.
     pub fn locate(&self, path: &RepoPath) -> (RepoPath, RepoPath) {
-        let owner = files::folders_above(path).into_iter().rfind(|folder| self.is_submodule(folder));
+        let owner = fs::folders_above(path).into_iter().rfind(|folder| self.is_submodule(folder));
         let owner = owner.unwrap_or_default();
         let inner = path.relative_to(&owner).unwrap_or_default();
         (owner, inner)
@@ -137,7 +133,7 @@ impl Contents {
     }
 
     pub fn note<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) {
-        self.inventory.note(&self.path, paths);
+        self.stat_cache.note(&self.path, paths);
     }
 
     pub fn repair(&self, head: Oid) -> Result<()> {
@@ -152,8 +148,8 @@ impl Contents {
 
     /// Brings back the folder of a submodule that someone has deleted.
     pub fn recreate_submodule(&self, at: &RepoPath) -> Result<()> {
-        if !at.is_top() && files::obstacle(&self.path, &at.join(".git")).is_none() {
-            fs::create_dir_all(at.under(&self.path))?;
+        if !at.is_top() && fs::obstacle(&self.path, &at.join(".git")).is_none() {
+            std::fs::create_dir_all(at.under(&self.path))?;
         }
         Ok(())
     }
@@ -165,8 +161,7 @@ impl Contents {
         let places: Vec<_> = wanted.map(|(at, _)| at.clone()).chain([RepoPath::default()]).collect();
         for at in places {
             let pointer = at.join(".git");
-            if pointer.under(&self.path).symlink_metadata().is_err() && files::obstacle(&self.path, &pointer).is_none()
-            {
+            if pointer.under(&self.path).symlink_metadata().is_err() && fs::obstacle(&self.path, &pointer).is_none() {
                 self.recreate_submodule(&at)?;
                 self.worktree(&at).map_or(Ok(()), |worktree| worktree.own_repo().write_pointer())?;
                 self.note([&pointer]);
@@ -213,7 +208,7 @@ impl Contents {
         self.note(&paths);
         if obey_patterns {
             // The patterns also take away the files that an earlier job wrote outside them.
-            let differences = self.inventory.differences(&self.path)?;
+            let differences = self.stat_cache.differences(&self.path)?;
             self.note(differences.iter().filter(|(_, how)| *how == Difference::RemovedFile).map(|(path, _)| path));
         }
         Ok(has_submodule)
@@ -225,7 +220,7 @@ impl Contents {
             self.submodules.entry(path.clone()).or_insert(Submodule { commit, worktree: None }).commit = commit;
         } else if self.is_submodule(path) {
             self.submodules.retain(|inner, _| !inner.is_within(path));
-            files::remove(&path.under(&self.path))?;
+            fs::remove(&path.under(&self.path))?;
             self.note([path]);
         } else {
             return Ok(false);
@@ -252,8 +247,8 @@ impl Contents {
     fn fill(&mut self, at: &RepoPath, commit: Oid) -> Result<bool> {
         let source = self.source_of(at);
         let is_lacking = source.as_ref().is_some_and(|source| !has_commit(source, commit));
-        let Some(source) = source.filter(|_| !is_lacking && files::is_folder(&at.under(&self.path))) else {
-            // Another commit's files must not stand in for it.
+        let Some(source) = source.filter(|_| !is_lacking && fs::is_folder(&at.under(&self.path))) else {
+            // Empty it, or the tests would run against the files of the commit that it showed before.
             if self.worktree(at).is_some() {
                 self.follow_submodule(at, None)?;
                 self.submodules.insert(at.clone(), Submodule { commit, worktree: None });
@@ -280,7 +275,7 @@ impl Contents {
         original.join(".git").exists().then(|| Checkout::discover(&original).ok()).flatten()
     }
 
-    /// Removes the bytecode of these files. It could otherwise be reused after an edit.
+    /// Removes the bytecode of these files, which could otherwise run in the place of the edited source.
     pub fn drop_bytecode<'a>(&mut self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
         let mut modules = BTreeMap::<_, HashSet<_>>::new();
         for (cache, stem) in paths.into_iter().filter_map(crate::ecosystem::bytecode::place_of) {
@@ -289,20 +284,20 @@ impl Contents {
         let mut tracked = Tracked::default();
         for (cache, stems) in modules {
             let folder = cache.under(&self.path);
-            if !files::is_folder(&folder) || files::obstacle(&self.path, &cache).is_some() {
+            if !fs::is_folder(&folder) || fs::obstacle(&self.path, &cache).is_some() {
                 continue;
             }
             let mut stale = Vec::new();
-            for entry in fs::read_dir(&folder)? {
+            for entry in std::fs::read_dir(&folder)? {
                 let file = cache.join(entry?.file_name().as_encoded_bytes());
                 let is_stale = file.file_name().split('.').next().is_some_and(|stem| stems.contains(stem));
                 if is_stale && tracked.entry(self, &file)?.is_none() {
-                    files::remove(&file.under(&self.path))?;
+                    fs::remove(&file.under(&self.path))?;
                     stale.push(file);
                 }
             }
-            // An empty folder of a deleted package would still import, as a namespace package.
-            files::prune(&self.path, &cache);
+            // Some languages take an empty folder for a package, so a deleted package could still be imported.
+            fs::prune(&self.path, &cache);
             self.note(stale.iter().chain([&cache]));
         }
         Ok(())
@@ -318,28 +313,28 @@ fn has_commit(source: &Checkout, commit: Oid) -> bool {
 pub struct Tracked(BTreeMap<RepoPath, TreeReader>);
 
 impl Tracked {
-    pub fn entry(&mut self, contents: &Contents, path: &RepoPath) -> Result<Option<Entry>> {
-        let (owner, inner) = contents.locate(path);
-        self.reader(contents, owner)?.map_or(Ok(None), |reader| reader.entry(&inner))
+    pub fn entry(&mut self, copy: &WorkingCopy, path: &RepoPath) -> Result<Option<Entry>> {
+        let (owner, inner) = copy.locate(path);
+        self.reader(copy, owner)?.map_or(Ok(None), |reader| reader.entry(&inner))
     }
 
     /// The file as it is on the disk, in the terms of its repository.
-    pub fn fingerprint(&mut self, contents: &Contents, path: &RepoPath) -> Result<Option<Entry>> {
-        if files::obstacle(&contents.path, path).is_some() {
+    pub fn fingerprint(&mut self, copy: &WorkingCopy, path: &RepoPath) -> Result<Option<Entry>> {
+        if fs::obstacle(&copy.path, path).is_some() {
             return Ok(None);
         }
-        let reader = self.reader(contents, contents.locate(path).0)?;
-        Ok(reader.and_then(|reader| reader.repo().fingerprint(&path.under(&contents.path))))
+        let reader = self.reader(copy, copy.locate(path).0)?;
+        Ok(reader.and_then(|reader| reader.repo().fingerprint(&path.under(&copy.path))))
     }
 
     /// Whether the file has the very bytes and mode that the tree records.
-    pub fn is_identical(&mut self, contents: &Contents, path: &RepoPath) -> Result<bool> {
-        let entry = self.entry(contents, path)?;
-        Ok(entry.is_some() && entry == self.fingerprint(contents, path)?)
+    pub fn is_identical(&mut self, copy: &WorkingCopy, path: &RepoPath) -> Result<bool> {
+        let entry = self.entry(copy, path)?;
+        Ok(entry.is_some() && entry == self.fingerprint(copy, path)?)
     }
 
-    fn reader(&mut self, contents: &Contents, at: RepoPath) -> Result<Option<&mut TreeReader>> {
-        let Some(worktree) = contents.worktree(&at) else { return Ok(None) };
+    fn reader(&mut self, copy: &WorkingCopy, at: RepoPath) -> Result<Option<&mut TreeReader>> {
+        let Some(worktree) = copy.worktree(&at) else { return Ok(None) };
         if !self.0.contains_key(&at) {
             self.0.insert(at.clone(), TreeReader::new(worktree.repo()?, worktree.shown)?);
         }

@@ -1,16 +1,13 @@
 //! Sorting what differs in a lane: source, caches, ignored files, and the rest.
 
 use std::collections::HashSet;
-use std::fs;
 
 use anyhow::Result;
 
-use super::contents::{Contents, Tracked};
-use super::files;
-use super::snapshot::LARGEST_UNTRACKED_FILE;
-use crate::contract::{PathPattern, RepoPath, Scope};
+use super::working_copy::{Tracked, WorkingCopy};
+use crate::contract::{PathPattern, RepoPath, Scope, limits};
 use crate::ecosystem::{self, Byproduct, bytecode};
-use crate::fs::Difference;
+use crate::fs::{self, Difference};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Found {
@@ -44,32 +41,33 @@ pub enum Found {
     Intact,
 }
 
-pub struct Survey(Vec<(RepoPath, Found)>);
+/// Each path that differs from the stat cache, and what it is.
+pub struct LaneStatus(Vec<(RepoPath, Found)>);
 
-/// What a survey needs to know besides the files.
+/// What sorting needs to know besides the files.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct SortRules<'a> {
     /// What provisioning looks after by itself.
     pub provided: &'a HashSet<RepoPath>,
     pub scope: Option<&'a Scope>,
 }
 
-impl Context<'_> {
+impl SortRules<'_> {
     fn patterns(&self) -> impl Iterator<Item = &PathPattern> {
         self.scope.into_iter().flat_map(|scope| scope.expected.iter().chain(&scope.allowed))
     }
 
-    /// The task's entries that point at or into `path`. A wide one such as `src/` asks for no cache inside it.
+    /// The task's entries that name `path` or something in it. For `src/cache`: `src/cache/a`, but not `src/`.
     fn aimed_at<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a PathPattern> {
         self.patterns().filter(|pattern| pattern.literal.is_within(path))
     }
 }
 
-impl Survey {
+impl LaneStatus {
     /// Ignored files count as created until [`Self::find_ignored`] is called, which costs a run of git.
-    pub fn take(contents: &Contents, context: Context) -> Result<Self> {
-        let mut sorter = Sorter { contents, context, tracked: Tracked::default(), found: Vec::new() };
-        for (path, difference) in contents.inventory.differences(&contents.path)? {
+    pub fn take(copy: &WorkingCopy, rules: SortRules) -> Result<Self> {
+        let mut sorter = Sorter { copy, rules, tracked: Tracked::default(), found: Vec::new() };
+        for (path, difference) in copy.stat_cache.differences(&copy.path)? {
             sorter.sort(path, difference)?;
         }
         Ok(Self(sorter.found))
@@ -83,15 +81,15 @@ impl Survey {
         self.0.iter().map(|(path, _)| path)
     }
 
-    pub fn find_ignored(&mut self, contents: &Contents, context: Context) -> Result<()> {
-        let mut ignored = ignored_among(contents, self.paths(&[Found::Created, Found::Repository]))?;
-        // A rule such as `build/` matches only what git knows to be a folder, so these must still be on the disk.
-        let ignored_output = ignored_among(contents, self.paths(&[Found::Doubtful]))?;
-        // An entry asks for ignored files if it is ignored itself, as `dist/` or `out/*.bin` may be and `src/` is not.
+    pub fn find_ignored(&mut self, copy: &WorkingCopy, rules: SortRules) -> Result<()> {
+        let mut ignored = ignored_among(copy, self.paths(&[Found::Created, Found::Repository]))?;
+        let ignored_output = ignored_among(copy, self.paths(&[Found::Doubtful]))?;
+        // A task that names `dist/`, which git ignores, wants the files in it. One that names `src/` does not want an
+        // ignored `src/debug.log`. So an entry overrides the ignore rules only if it is ignored itself.
         let patterns: Vec<_> =
-            context.patterns().filter(|entry| ignored.iter().any(|path| entry.matches(path))).collect();
+            rules.patterns().filter(|entry| ignored.iter().any(|path| entry.matches(path))).collect();
         let entries = patterns.iter().map(|pattern| &pattern.literal).filter(|literal| !literal.is_top());
-        let ignored_entries = ignored_among(contents, entries)?;
+        let ignored_entries = ignored_among(copy, entries)?;
         for pattern in patterns.iter().filter(|pattern| ignored_entries.contains(&pattern.literal)) {
             ignored.retain(|path| !pattern.matches(path));
         }
@@ -106,9 +104,9 @@ impl Survey {
     }
 }
 
-fn ignored_among<'a>(contents: &Contents, paths: impl Iterator<Item = &'a RepoPath>) -> Result<HashSet<RepoPath>> {
+fn ignored_among<'a>(copy: &WorkingCopy, paths: impl Iterator<Item = &'a RepoPath>) -> Result<HashSet<RepoPath>> {
     let mut ignored = HashSet::new();
-    contents.for_each_worktree(paths, |at, worktree, paths| {
+    copy.for_each_worktree(paths, |at, worktree, paths| {
         ignored.extend(worktree.ignored(paths)?.iter().map(|path| at.join(path)));
         Ok(())
     })?;
@@ -116,26 +114,26 @@ fn ignored_among<'a>(contents: &Contents, paths: impl Iterator<Item = &'a RepoPa
 }
 
 struct Sorter<'a> {
-    contents: &'a Contents,
-    context: Context<'a>,
+    copy: &'a WorkingCopy,
+    rules: SortRules<'a>,
     tracked: Tracked,
     found: Vec<(RepoPath, Found)>,
 }
 
 impl Sorter<'_> {
     fn sort(&mut self, path: RepoPath, difference: Difference) -> Result<()> {
-        let is_tracked = self.tracked.entry(self.contents, &path)?.is_some();
+        let is_tracked = self.tracked.entry(self.copy, &path)?.is_some();
         let found = match difference {
-            Difference::Unsure if !is_tracked || self.tracked.is_identical(self.contents, &path)? => Found::Intact,
-            _ if self.contents.is_pointer(&path) => Found::Pointer,
+            Difference::Unsure if !is_tracked || self.tracked.is_identical(self.copy, &path)? => Found::Intact,
+            _ if self.copy.is_pointer(&path) => Found::Pointer,
             Difference::Added => return self.sort_new(path, None),
             Difference::RemovedFolder if is_tracked || path.name() == bytecode::FOLDER.as_bytes() => Found::Folder,
             Difference::RemovedFile if is_tracked => Found::Deleted,
             _ if is_tracked => return self.sort_new(path, None),
-            _ if self.context.provided.contains(&path) => Found::Intact,
+            _ if self.rules.provided.contains(&path) => Found::Intact,
             Difference::RemovedFile if bytecode::is_file(&path.to_path()) => Found::Intact,
             _ if bytecode::is_file(&path.to_path()) => Found::Bytecode,
-            Difference::Changed if self.context.aimed_at(&path).next().is_some() => Found::Created,
+            Difference::Changed if self.rules.aimed_at(&path).next().is_some() => Found::Created,
             Difference::Changed => Found::SetupOutput,
             _ => Found::LostOutput,
         };
@@ -143,40 +141,41 @@ impl Sorter<'_> {
         Ok(())
     }
 
-    /// Sorts something that is on the disk. `byproduct` is the folder around it that is one, if any.
-    fn sort_new(&mut self, path: RepoPath, byproduct: Option<&RepoPath>) -> Result<()> {
-        let file = path.under(&self.contents.path);
+    /// Sorts something that is on the disk. `around` is set inside a tool's folder from which the task asks for files.
+    fn sort_new(&mut self, path: RepoPath, around: Option<(&RepoPath, Byproduct)>) -> Result<()> {
+        let file = path.under(&self.copy.path);
         let metadata = file.symlink_metadata()?;
         let kind = metadata.file_type();
-        let entry = self.tracked.entry(self.contents, &path)?;
+        let entry = self.tracked.entry(self.copy, &path)?;
         let is_tracked = entry.is_some_and(|entry| (entry.is_tree() || entry.is_submodule()) == kind.is_dir());
-        let is_requested = |within| self.context.aimed_at(within).any(|pattern| pattern.matches(&path));
+        let is_requested = |within| self.rules.aimed_at(within).any(|pattern| pattern.matches(&path));
         let found = match () {
-            () if !is_tracked && self.context.provided.contains(&path) => return Ok(()),
+            () if !is_tracked && self.rules.provided.contains(&path) => return Ok(()),
             () if !is_tracked && (path.name() == b".git" || is_repository(&file)) => Found::Repository,
-            () if kind.is_dir() => return self.sort_folder(path, is_tracked, byproduct),
+            () if kind.is_dir() => return self.sort_folder(path, is_tracked, around),
             () if !kind.is_file() && !kind.is_symlink() => {
                 self.found.extend(is_tracked.then(|| (path.clone(), Found::Deleted)));
                 Found::Scratch
             }
             () if is_tracked => Found::Edited,
-            () if is_requested(byproduct.unwrap_or(&path)) => Found::Created,
+            () if is_requested(around.map_or(&path, |(folder, _)| folder)) => Found::Created,
             () if bytecode::is_file(&file) => Found::Bytecode,
-            () if byproduct.is_some() || ecosystem::file_byproduct(&file).is_some() => Found::Scratch,
-            // Some tools write one unasked where the project keeps none.
-            () if self.context.scope.is_some_and(|scope| ecosystem::is_stray_lock(scope, &path)) => Found::Scratch,
-            () if metadata.len() > LARGEST_UNTRACKED_FILE => Found::Oversized,
+            () if matches!(around, Some((_, Byproduct::Doubtful))) => Found::Doubtful,
+            () if around.is_some() || ecosystem::file_byproduct(&file).is_some() => Found::Scratch,
+            // Some tools write a lock file unasked, even where the project keeps none.
+            () if self.rules.scope.is_some_and(|scope| ecosystem::is_stray_lock(scope, &path)) => Found::Scratch,
+            () if metadata.len() > limits::NEW_FILE_BYTES => Found::Oversized,
             () => Found::Created,
         };
         self.found.push((path, found));
         Ok(())
     }
 
-    fn sort_folder(&mut self, path: RepoPath, is_tracked: bool, outer: Option<&RepoPath>) -> Result<()> {
-        let folder = path.under(&self.contents.path);
-        files::unlock(&folder);
+    fn sort_folder(&mut self, path: RepoPath, is_tracked: bool, outer: Option<(&RepoPath, Byproduct)>) -> Result<()> {
+        let folder = path.under(&self.copy.path);
+        fs::unlock(&folder);
         let byproduct = ecosystem::folder_byproduct(&folder).filter(|_| !is_tracked);
-        if let Some(byproduct) = byproduct.filter(|_| self.context.aimed_at(&path).next().is_none()) {
+        if let Some(byproduct) = byproduct.filter(|_| self.rules.aimed_at(&path).next().is_none()) {
             match byproduct {
                 Byproduct::Cache => {}
                 Byproduct::Scratch => self.found.push((path, Found::Scratch)),
@@ -186,13 +185,13 @@ impl Sorter<'_> {
             return Ok(());
         }
         self.found.push((path.clone(), Found::Folder));
-        let mut names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
+        let mut names = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
         names.sort();
-        let around = outer.or(byproduct.map(|_| &path));
+        let around = outer.or(byproduct.map(|kind| (&path, kind)));
         names.iter().try_for_each(|name| self.sort_new(path.join(name.as_encoded_bytes()), around))
     }
 }
 
 fn is_repository(path: &std::path::Path) -> bool {
-    files::is_folder(path) && path.join(".git").symlink_metadata().is_ok()
+    fs::is_folder(path) && path.join(".git").symlink_metadata().is_ok()
 }

@@ -7,25 +7,22 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
-use super::files;
-use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode};
+use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode, limits};
 use crate::ecosystem::{self, Byproduct, bytecode};
-use crate::git::{Checkout, Hidden, Index, Oid, Repo, State, StatusRow, parse_hidden, parse_status};
-
-/// A larger file gets onto a branch only if someone asks for it, since a repository keeps it for good.
-pub const LARGEST_UNTRACKED_FILE: u64 = 10_000_000;
+use crate::fs;
+use crate::git::{Checkout, FileState, HiddenBy, Index, Oid, Repo, StatusRow, parse_hidden, parse_status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
     pub commit: Oid,
-    /// The commit holds uncommitted work, and is on none of the user's branches.
-    pub is_snapshot: bool,
+    /// The user's commit below a snapshot of uncommitted work. Otherwise the same as `commit`.
+    pub committed: Oid,
     pub warnings: Vec<Warning>,
 }
 
 impl Base {
     pub fn at(commit: Oid) -> Self {
-        Self { commit, is_snapshot: false, warnings: Vec::new() }
+        Self { commit, committed: commit, warnings: Vec::new() }
     }
 }
 
@@ -35,7 +32,7 @@ pub fn snapshot(checkout: &Checkout, scratch: &Path) -> Result<Base> {
     let repo = checkout.repo()?;
     let head = repo.head()?;
     let (rows, hidden) = list_changes(checkout)?;
-    let plan = Plan::new(checkout, &rows, &hidden, |path| {
+    let plan = IndexPlan::new(checkout, &rows, &hidden, |path| {
         head.is_some_and(|head| matches!(repo.entry(head, path), Ok(Some(_))))
     });
     let mut warnings = plan.warnings();
@@ -43,17 +40,18 @@ pub fn snapshot(checkout: &Checkout, scratch: &Path) -> Result<Base> {
 
     let is_clean = [&plan.present, &plan.absent, &plan.staged].into_iter().flatten().all(|path| **path == opt_in);
     if let Some(commit) = head.filter(|_| is_clean) {
-        return Ok(Base { commit, is_snapshot: false, warnings });
+        return Ok(Base { warnings, ..Base::at(commit) });
     }
     let tree = plan.write_tree(checkout, scratch)?;
     if let Some(commit) = head
         && repo.changes(commit, tree)?.iter().all(|change| change.path == opt_in)
     {
-        return Ok(Base { commit, is_snapshot: false, warnings });
+        return Ok(Base { warnings, ..Base::at(commit) });
     }
     let detail = "The branch sits on a snapshot of your uncommitted work: apply the job instead of merging it.";
     warnings.insert(0, Warning::new(WarningCode::SnapshotBase, detail));
-    Ok(Base { commit: commit_snapshot(&repo, tree, head)?, is_snapshot: true, warnings })
+    let commit = commit_snapshot(&repo, tree, head)?;
+    Ok(Base { commit, committed: head.unwrap_or(commit), warnings })
 }
 
 fn commit_snapshot(repo: &Repo, tree: Oid, head: Option<Oid>) -> Result<Oid> {
@@ -64,7 +62,7 @@ fn commit_snapshot(repo: &Repo, tree: Oid, head: Option<Oid>) -> Result<Oid> {
     repo.commit_at(tree, head.as_slice(), "Snapshot of uncommitted work\n", time)
 }
 
-type HiddenFiles = Vec<(RepoPath, Hidden)>;
+type HiddenFiles = Vec<(RepoPath, HiddenBy)>;
 
 fn list_changes(checkout: &Checkout) -> Result<(Vec<StatusRow>, HiddenFiles)> {
     let git = checkout.git();
@@ -80,7 +78,7 @@ fn list_changes(checkout: &Checkout) -> Result<(Vec<StatusRow>, HiddenFiles)> {
 
 /// What to do to a copy of the user's index to make it hold what they see.
 #[derive(Default)]
-struct Plan<'a> {
+struct IndexPlan<'a> {
     staged: Vec<&'a RepoPath>,
     present: Vec<&'a RepoPath>,
     absent: Vec<&'a RepoPath>,
@@ -88,7 +86,7 @@ struct Plan<'a> {
     left_out: Vec<String>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> IndexPlan<'a> {
     fn new(
         checkout: &Checkout,
         rows: &'a [StatusRow],
@@ -96,14 +94,14 @@ impl<'a> Plan<'a> {
         is_tracked: impl Fn(&RepoPath) -> bool,
     ) -> Self {
         let top = &checkout.top;
-        let exists = |path| files::exists(top, path);
+        let exists = |path| fs::exists(top, path);
         let (mut plan, mut known_folders) = (Self::default(), BTreeMap::new());
         let kind_of =
             |folder: &RepoPath| ecosystem::folder_byproduct(&folder.under(top)).filter(|_| !is_tracked(folder));
-        // It matters in a project that does not ignore its caches.
+        // In a project that does not ignore its caches, git lists them as untracked.
         let mut is_byproduct = |path: &RepoPath| {
             let file = path.under(top);
-            files::folders_above(path)
+            fs::folders_above(path)
                 .into_iter()
                 .any(|folder| known_folders.entry(folder).or_insert_with_key(kind_of).is_some())
                 || bytecode::is_file(&file)
@@ -116,13 +114,13 @@ impl<'a> Plan<'a> {
                 plan.left_out.push(format!("{path} (uncommitted changes in a submodule)"));
             }
             match state {
-                State::Staged => plan.staged.push(path),
-                State::Edited => plan.present.push(path),
-                State::Conflicted if exists(path) => plan.present.push(path),
-                State::Conflicted | State::Deleted => plan.absent.push(path),
-                State::Untracked | State::Nested if is_byproduct(path) => {}
-                State::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
-                State::Untracked => match objection(top, path) {
+                FileState::Staged => plan.staged.push(path),
+                FileState::Edited => plan.present.push(path),
+                FileState::Conflicted if exists(path) => plan.present.push(path),
+                FileState::Conflicted | FileState::Deleted => plan.absent.push(path),
+                FileState::Untracked | FileState::Nested if is_byproduct(path) => {}
+                FileState::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
+                FileState::Untracked => match objection(top, path) {
                     Some(why) => plan.left_out.push(format!("{path} ({why})")),
                     None => plan.present.push(path),
                 },
@@ -134,7 +132,7 @@ impl<'a> Plan<'a> {
             if exists(path) {
                 plan.hidden.push(path);
                 plan.present.push(path);
-            } else if *why == Hidden::AssumeUnchanged {
+            } else if *why == HiddenBy::AssumeUnchanged {
                 // A file outside a sparse checkout is missing too, but it is not deleted.
                 plan.absent.push(path);
             }
@@ -150,7 +148,7 @@ impl<'a> Plan<'a> {
     fn write_tree(&self, checkout: &Checkout, scratch: &Path) -> Result<Oid> {
         let folder = tempfile::tempdir_in(scratch)?;
         let index = Index::new(checkout.git(), folder.path().join("index"));
-        match files::copy_index(&checkout.git_dir.join("index"), &index.file) {
+        match fs::copy_index(&checkout.git_dir.join("index"), &index.file) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             copied => copied?,
         }
@@ -170,7 +168,7 @@ fn objection(top: &Path, path: &RepoPath) -> Option<&'static str> {
         let opened =
             file.symlink_metadata().and_then(|it| if it.is_file() { File::open(file)?.metadata() } else { Ok(it) });
         match opened {
-            Ok(metadata) => (metadata.len() > LARGEST_UNTRACKED_FILE).then_some("over 10 MB"),
+            Ok(metadata) => (metadata.len() > limits::NEW_FILE_BYTES).then_some("over 10 MB"),
             Err(error) => (error.kind() != ErrorKind::NotFound).then_some("cannot be read"),
         }
     }

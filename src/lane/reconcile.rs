@@ -1,0 +1,231 @@
+//! The three ways to make a lane's files and its tree agree again: take the changes in, put them back, or accept
+//! them as the output of the set-up commands.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::encoding;
+use super::left_out::{Exclusion, LeftOut};
+use super::status::Found::{
+    Bytecode, Created, Deleted, Doubtful, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Oversized, Pointer,
+    Repository, Scratch, SetupOutput,
+};
+use super::status::{LaneStatus, SortRules};
+use super::working_copy::{Tracked, WorkingCopy};
+use crate::contract::{RepoPath, Written};
+use crate::fs;
+
+impl WorkingCopy {
+    /// Takes every change to source into the shown tree, and moves what cannot go there to `keep_in`.
+    /// Afterwards the source on the disk is exactly that tree.
+    pub fn take_in(&mut self, rules: SortRules, keep_in: &Path) -> Result<LeftOut> {
+        let mut status = LaneStatus::take(self, rules)?;
+        status.find_ignored(self, rules)?;
+        // A file or link in the place of a submodule, or of a folder above one, counts as an edit to it.
+        let (in_submodules, mut sources): (Vec<_>, Vec<_>) =
+            status.paths(&[Edited, Created]).partition(|path| self.concerns_submodule(path));
+        let (lost, deleted): (Vec<_>, Vec<_>) =
+            status.paths(&[Deleted]).partition(|path| self.concerns_submodule(path));
+
+        let mut left_out = LeftOut { foreign: status.paths(&[Foreign]).cloned().collect(), ..LeftOut::default() };
+        left_out.add(Exclusion::NotSource, status.paths(&[Ignored, Doubtful, SetupOutput]).cloned());
+        left_out.add(Exclusion::Oversized, status.paths(&[Oversized]).cloned());
+        left_out.add(Exclusion::NestedRepository, status.paths(&[Repository]).cloned());
+        self.move_out(left_out.moved.values().flatten(), keep_in)?;
+        self.remove(status.paths(&[Scratch, Bytecode, Pointer]))?;
+        left_out.add(Exclusion::SubmoduleEdit, self.undo_submodule_edits(&in_submodules, &lost, keep_in)?);
+
+        if !sources.is_empty() || !deleted.is_empty() {
+            let leaks = self.take_out_leaks(&sources, rules.scope.is_some(), keep_in)?;
+            sources.retain(|path| !leaks.contains(path));
+            sources.iter().try_for_each(|path| fs::freshen(&path.under(&self.path)))?;
+            let garbled = self.restore_lost_bytes(&sources, &deleted, keep_in)?;
+            sources.retain(|path| !garbled.contains(path));
+            let undone = status.paths(&[Edited]).filter(|path| garbled.contains(path) || leaks.contains(path));
+            self.rewrite(&undone.collect::<Vec<_>>())?;
+            self.top.stage(&sources, &deleted)?;
+            left_out.add(Exclusion::NotSource, self.match_tree(&sources, keep_in)?);
+            left_out.add(Exclusion::Garbled, garbled);
+            left_out.add(Exclusion::Secret, leaks);
+        }
+        self.settle(&status)?;
+        Ok(left_out)
+    }
+
+    /// Undoes what a test run did, and returns the tracked and the requested files that it wrote.
+    pub fn put_back(&mut self, rules: SortRules) -> Result<Vec<Written>> {
+        let mut status = LaneStatus::take(self, rules)?;
+        let is_named = |path: &&RepoPath| rules.scope.is_some_and(|scope| scope.names(path));
+        if status.paths(&[Created]).any(|path| is_named(&path)) {
+            status.find_ignored(self, rules)?;
+        }
+        self.remove(status.paths(&[Created, Ignored, Oversized, Repository, Foreign, Scratch, Doubtful, Pointer]))?;
+        let altered = self.rewrite(&status.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
+        self.settle(&status)?;
+        let created =
+            status.paths(&[Created]).filter(is_named).map(|path| Written { path: path.clone(), tracked: false });
+        Ok(altered.into_iter().map(|path| Written { path, tracked: true }).chain(created).collect())
+    }
+
+    /// Removes all that earlier set-up commands made, so that the next ones start clean. A tool does not always notice
+    /// that its output is stale, and the next commands may be other ones.
+    pub fn remove_setup_output(&mut self, provided: &HashSet<RepoPath>) -> Result<()> {
+        let (mut tracked, mut removed) = (Tracked::default(), Vec::new());
+        for path in self.stat_cache.paths() {
+            let is_provided = || provided.iter().any(|root| root.is_within(&path) || path.is_within(root));
+            if tracked.entry(self, &path)?.is_none()
+                && !self.is_pointer(&path)
+                && fs::exists(&self.path, &path)
+                && !is_provided()
+            {
+                fs::remove(&path.under(&self.path))?;
+                removed.push(path);
+            }
+        }
+        self.note(&removed);
+        self.needs_setup = false;
+        Ok(())
+    }
+
+    /// Accepts what the set-up commands made as part of the lane. Their edits to tracked files are undone, or the
+    /// worker would be blamed for them.
+    pub fn adopt(&mut self, rules: SortRules) -> Result<()> {
+        let status = LaneStatus::take(self, rules)?;
+        self.rewrite(&status.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
+        self.drop_bytecode(status.paths(&[Edited]))?;
+        self.note(status.all());
+        for folder in status.paths(&[Repository, Foreign, Scratch, Doubtful]) {
+            let walk = WalkDir::new(folder.under(&self.path)).follow_root_links(false).into_iter().flatten();
+            let inside =
+                walk.filter_map(|entry| Some(RepoPath::from_relative(entry.path().strip_prefix(&self.path).ok()?)));
+            self.note(&inside.collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+
+    pub fn move_out<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>, to: &Path) -> Result<()> {
+        paths.into_iter().try_for_each(|path| fs::move_out(&self.path, path, to))
+    }
+
+    fn remove<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+        paths
+            .into_iter()
+            .filter(|path| fs::exists(&self.path, path))
+            .try_for_each(|path| fs::remove(&path.under(&self.path)))
+    }
+
+    /// Writes tracked files afresh, and returns those that this changed.
+    fn rewrite(&self, paths: &[&RepoPath]) -> Result<Vec<RepoPath>> {
+        let mut tracked = Tracked::default();
+        let before = paths.iter().map(|path| tracked.fingerprint(self, path)).collect::<Result<Vec<_>>>()?;
+        self.remove(paths.iter().copied())?;
+        for path in paths {
+            self.recreate_submodule(&self.locate(path).0)?;
+        }
+        self.for_each_worktree(paths.iter().copied(), |_, worktree, paths| worktree.rewrite(paths))?;
+        let mut changed = Vec::new();
+        for (path, before) in paths.iter().zip(before) {
+            if tracked.fingerprint(self, path)? != before {
+                changed.push((*path).clone());
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Keeps the edited files in `keep_in`, restores the submodules, and returns what really differed.
+    fn undo_submodule_edits(&self, written: &[&RepoPath], lost: &[&RepoPath], keep_in: &Path) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut edits, mut to_rewrite) = (Tracked::default(), Vec::new(), lost.to_vec());
+        for path in written {
+            if !tracked.is_identical(self, path)? {
+                edits.push((*path).clone());
+            }
+            if tracked.entry(self, path)?.is_some_and(|entry| !entry.is_tree() && !entry.is_submodule()) {
+                to_rewrite.push(path);
+            }
+        }
+        let before = edits.iter().map(|path| tracked.fingerprint(self, path)).collect::<Result<Vec<_>>>()?;
+        self.move_out(&edits, keep_in)?;
+        self.rewrite(&to_rewrite)?;
+        let mut differing: Vec<_> = lost.iter().copied().cloned().collect();
+        for (path, before) in edits.into_iter().zip(before) {
+            // A filter makes a file differ from its blob without any edit.
+            if before.is_none() || tracked.fingerprint(self, &path)? != before {
+                differing.push(path);
+            }
+        }
+        Ok(differing)
+    }
+
+    /// Puts back the bytes that an edit turned into U+FFFD. Moves out and returns the files in which it cannot.
+    fn restore_lost_bytes(
+        &self,
+        written: &[&RepoPath],
+        deleted: &[&RepoPath],
+        keep_in: &Path,
+    ) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut garbled) = (Tracked::default(), Vec::new());
+        // Files that were renamed together have the same origins, which are then read once.
+        let (mut last_origins, mut before) = (Vec::new(), Vec::new());
+        for path in written {
+            let file = path.under(&self.path);
+            let Some(edited) = encoding::read_if_suspect(&file) else { continue };
+            let is_tracked = tracked.entry(self, path)?.is_some_and(|entry| !entry.is_tree());
+            let origins = if is_tracked { vec![*path] } else { possible_origins(path, deleted) };
+            if origins != last_origins {
+                let versions = origins.iter().map(|origin| self.top.read_shown(origin)).collect::<Result<Vec<_>>>()?;
+                (last_origins, before) = (origins, versions.join(&b'\n'));
+            }
+            match encoding::restore(&before, &edited) {
+                Some(restored) => std::fs::write(&file, restored)?,
+                None => garbled.push((*path).clone()),
+            }
+        }
+        self.move_out(&garbled, keep_in)?;
+        Ok(garbled)
+    }
+
+    /// Rewrites the staged files that a filter changed on their way in, so that the tests see what was committed.
+    /// Moves out and returns those whose names git refused.
+    fn match_tree(&self, staged: &[&RepoPath], keep_in: &Path) -> Result<Vec<RepoPath>> {
+        let (mut tracked, mut filtered, mut refused) = (Tracked::default(), Vec::new(), Vec::new());
+        for path in staged {
+            if tracked.entry(self, path)?.is_none() {
+                refused.push((*path).clone());
+            } else if !tracked.is_identical(self, path)? {
+                filtered.push(*path);
+            }
+        }
+        self.rewrite(&filtered)?;
+        self.move_out(&refused, keep_in)?;
+        Ok(refused)
+    }
+
+    /// Removes stale bytecode and empty folders, and brings the stat cache up to date.
+    fn settle(&mut self, status: &LaneStatus) -> Result<()> {
+        self.needs_setup |= status.paths(&[SetupOutput, LostOutput]).next().is_some();
+        self.drop_bytecode(status.paths(&[Edited, Deleted, Created, Ignored]))?;
+
+        // Git records no empty folder, so the tests must not see one.
+        let emptied = status.paths(&[Deleted]).flat_map(fs::folders_above).chain(status.paths(&[Folder]).cloned());
+        for folder in BTreeSet::from_iter(emptied).iter().rev() {
+            if !self.is_submodule(folder) && fs::exists(&self.path, folder) {
+                // It fails if the folder holds anything.
+                let _ = std::fs::remove_dir(folder.under(&self.path));
+            }
+        }
+        self.write_pointers()?;
+        let noted = [Edited, Deleted, Created, Ignored, Bytecode, SetupOutput, LostOutput, Folder, Intact];
+        self.note(status.paths(&noted));
+        Ok(())
+    }
+}
+
+/// The deleted files that a new one may have been: those of the same name, or else those of the same kind.
+fn possible_origins<'a>(path: &RepoPath, deleted: &[&'a RepoPath]) -> Vec<&'a RepoPath> {
+    let namesakes: Vec<_> = deleted.iter().copied().filter(|other| other.name() == path.name()).collect();
+    let is_alike = |other: &&RepoPath| other.to_path().extension() == path.to_path().extension();
+    if namesakes.is_empty() { deleted.iter().copied().filter(is_alike).collect() } else { namesakes }
+}
