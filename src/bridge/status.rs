@@ -19,7 +19,7 @@ impl Bridge {
         updater.check_in_background();
         let confinement = match self.settings.sandbox {
             Sandbox::Off => Ok("off"),
-            _ => Confinement::require_available().map(|()| "workspace"),
+            _ => Confinement::require_available().map(|_| "workspace"),
         };
         let mut status = json!({
             "version": env!("CARGO_PKG_VERSION"),

@@ -85,6 +85,12 @@ enum Command {
         job: JobId,
         sessions: Vec<u32>,
     },
+    /// Run one of the worker's commands under a stored confinement; the worker's shell starts this
+    #[command(hide = true)]
+    Confine {
+        rules: std::path::PathBuf,
+        command: Vec<std::ffi::OsString>,
+    },
     #[command(hide = true)]
     Install(install::Args),
 }
@@ -134,6 +140,7 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Install(args)) => install::run(args, output),
         Some(Command::Completions(args)) => completions::run(args, output),
         Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
+        Some(Command::Confine { rules, command }) => crate::grok::run_command(&rules, &command).map(|()| Exit::Ok),
         Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),
         Some(Command::Recover { job, sessions }) => {
             crate::job::recover(&job, &sessions);

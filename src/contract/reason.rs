@@ -47,6 +47,7 @@ pub enum WarningCode {
     // From the worker.
     EffortAdjusted,
     ToolRefused,
+    ShellFailed,
     MessageUndelivered,
     ConversationLost,
     // From the lane.

@@ -53,7 +53,7 @@ impl UserFolders {
 pub fn value_in(file: &Path, key: &str) -> Option<String> {
     let text = crate::fs::text(file);
     let mut pairs = text.lines().filter_map(|line| line.split_once('='));
-    Some(pairs.rfind(|(name, _)| name.trim() == key)?.1.trim().trim_matches('"').to_owned())
+    Some(pairs.rfind(|(name, _)| name.trim() == key)?.1.trim().trim_matches(['"', '\'']).to_owned())
 }
 
 /// The absolute path that a variable holds.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::byproduct::ByproductRule;
 use super::caches::UserFolders;
 use super::testing::Testing;
+use super::user_files::UserFiles;
 use crate::deps::{LoadProvider, tracked};
 
 pub struct Ecosystem {
@@ -21,6 +22,8 @@ pub struct Ecosystem {
     pub caches: fn(&UserFolders) -> Vec<PathBuf>,
     /// The variables that keep its tools inside a lane.
     pub variables: &'static [(&'static str, LaneValue)],
+    /// What of the user's a job may read, and which of it may hold a login.
+    pub user_files: UserFiles,
 }
 
 /// Takes the top of a checkout and a file's path in it. Returns a folder and the command to run there.

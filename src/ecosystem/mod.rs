@@ -11,6 +11,8 @@ mod project_root;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod toolchains;
+mod user_files;
 
 mod cargo;
 mod cmake;
@@ -34,6 +36,8 @@ pub use lookup::*;
 pub use make::recipe;
 pub use python::bytecode;
 pub use testing::{FileKind, Program, SettingsFormat, Shim};
+pub use toolchains::Toolchains;
+pub use user_files::{Redirect, RegistryFile, UserFiles};
 
 use crate::contract::{RepoPath, Scope};
 use crate::deps::LoadProvider;
@@ -90,4 +94,16 @@ pub fn is_stray_lock(scope: &Scope, path: &RepoPath) -> bool {
 pub fn package_caches(home: &Path) -> Vec<PathBuf> {
     let user = UserFolders::new(home);
     ALL.iter().flat_map(|ecosystem| (ecosystem.caches)(&user)).collect()
+}
+
+pub fn user_files() -> impl Iterator<Item = &'static UserFiles> {
+    ALL.iter().map(|ecosystem| &ecosystem.user_files)
+}
+
+/// Where the tools that the user has keep their settings, data and toolchains.
+pub fn tool_places(user: &UserFolders) -> Vec<PathBuf> {
+    let tools: Vec<_> = user_files().flat_map(|files| files.tools).copied().collect();
+    let places = user_files().flat_map(|files| files.places).flat_map(|place| user_files::expand(place, user));
+    let named = user_files().flat_map(|files| files.registries).flat_map(|file| file.named_paths(user));
+    places.chain(named).filter(|path| path.exists()).chain(user_files::named_after(&tools, user)).collect()
 }

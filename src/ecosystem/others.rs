@@ -7,6 +7,7 @@ use super::byproduct::{CACHE_TAG, Sign};
 use super::definition::LaneValue::LaneName;
 use super::definition::{Ecosystem, Manifest};
 use super::testing::{FileKind, Precedence, Program, Testing};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 const COVERAGE_REPORT: &[Sign] = &[
     Beside(&[".git", "package.json", "Gemfile", "composer.json", "pubspec.yaml", "Makefile"]),
@@ -62,4 +63,65 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     // Compose names a project after its folder, and a lane's folder has the checkout's name. A test's `down -v` would
     // remove the user's own containers and volumes.
     variables: &[("COMPOSE_PROJECT_NAME", LaneName)],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &[
+        "mise",
+        "asdf",
+        "proto",
+        "aqua",
+        "aquaproj-aqua",
+        "homebrew",
+        "linuxbrew",
+        "nix-profile",
+        "deno",
+        "mix",
+        "hex",
+        "pub-cache",
+        "swiftpm",
+        "ghcup",
+        "cabal",
+        "stack",
+        "opam",
+        "zig",
+        "julia",
+        "juliaup",
+        "bazelisk",
+        "just",
+        "shellcheck",
+        "ripgrep",
+        "terminfo",
+        "fonts",
+        "fontconfig",
+    ],
+    places: &[
+        "$MISE_DATA_DIR",
+        "$MISE_CONFIG_DIR",
+        "$ASDF_DIR",
+        "$ASDF_DATA_DIR",
+        "$HOMEBREW_PREFIX",
+        "$DENO_INSTALL",
+        "$LD_LIBRARY_PATH",
+        "$DYLD_LIBRARY_PATH",
+        "$SSL_CERT_FILE",
+        "$SSL_CERT_DIR",
+        "$CURL_CA_BUNDLE",
+        "$GIT_SSL_CAINFO",
+        "$RIPGREP_CONFIG_PATH",
+        "~/.local/lib",
+        "~/.local/libexec",
+        "~/.local/include",
+        "~/.CFUserTextEncoding",
+        "~/Library/Preferences/.GlobalPreferences.plist",
+    ],
+    inherited: &[".editorconfig", ".gitignore", ".ignore"],
+    version_files: &[".tool-versions", "mise.toml", ".mise.toml"],
+    registries: &[
+        RegistryFile { redirect: Redirect::File("NETRC"), ..RegistryFile::logins(&["$NETRC", "~/.netrc"]) },
+        RegistryFile::logins(&["~/.git-credentials", "{config}/git/credentials", "~/.pub-cache/credentials.json"]),
+        RegistryFile::settings(&["~/.hex/hex.config"], Redirect::Impossible, &["mix.exs"]),
+        RegistryFile::settings(&["~/.cabal/config", "~/.stack/config.yaml"], Redirect::Impossible, &[".cabal"]),
+    ],
 };

@@ -16,6 +16,7 @@ mod listing;
 mod pin;
 mod repo;
 mod tree_reader;
+mod user_config;
 
 pub use branch::branch_name;
 pub use changes::Change;
@@ -30,3 +31,4 @@ pub use listing::{FileState, HiddenBy, IndexRow, StatusRow, index_record, parse_
 pub use pin::{PINS, Pin};
 pub use repo::Repo;
 pub use tree_reader::TreeReader;
+pub use user_config::UserConfig;

@@ -1,7 +1,7 @@
 //! One Grok process: starting it, reading its frames within limits, and saying how it died.
 
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
@@ -12,8 +12,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::{Program, config, environment};
-use crate::process::{Child, Launcher};
+use super::config::{self, Config};
+use super::login::LoginKeeper;
+use super::shell::{self, ShellVariables};
+use super::{Program, access, environment};
+use crate::contract::printable::printable;
+use crate::process::{Access, Child, Confinement, Launcher};
 
 const FRAME_BYTES: u64 = 16 << 20;
 /// A wrapper may print a banner, but this many lines that are no frames mean that it is not Grok talking.
@@ -28,6 +32,7 @@ pub(super) struct GrokProcess {
     stderr_tail: Arc<Mutex<VecDeque<u8>>>,
     stderr_closed: mpsc::Receiver<()>,
     _keeps_parent_thread: mpsc::Sender<()>,
+    _login: LoginKeeper,
     _scratch: TempDir,
 }
 
@@ -35,6 +40,8 @@ pub(super) struct Launch<'a> {
     pub program: &'a Program,
     pub launcher: &'a Launcher,
     pub directory: &'a Path,
+    /// Where to keep the files that Grok is started with. The default is the temp folder.
+    pub private_folder: Option<&'a Path>,
     pub sandbox: Option<&'a str>,
 }
 
@@ -44,15 +51,16 @@ impl Launch<'_> {
         &self,
         arguments: impl FnOnce(&Path) -> Result<Vec<OsString>>,
     ) -> Result<(GrokProcess, ChildStdin, Frames)> {
-        let (home, scratch) = (config::home()?, private_folder(self.launcher)?);
-        let launcher = self.launcher.clone().with_writable([home.clone()]);
+        let (home, config, scratch) = (config::home()?, Config::load(), self.scratch()?);
+        let login = LoginKeeper::start(self.program, &home, &config, self.launcher.cancel())?;
+        let (launcher, shell) = self.confine(&home, scratch.path(), &config)?;
         let (program, leading) = self.program.words();
         let mut command = launcher.command(&program, self.directory)?;
         // A profile from Grok's own configuration would refuse to start inside the bridge's confinement.
         let sandbox = self.sandbox.or(launcher.is_confined().then_some("off"));
         command.args(leading).args(sandbox.map(|profile| format!("--sandbox={profile}")));
         command.args(arguments(scratch.path())?).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        environment::apply(&mut command, &launcher, &home, scratch.path())?;
+        environment::apply(command.envs(shell), &launcher, &home, scratch.path(), config)?;
 
         // Grok asks Linux to end it when the thread that spawned it ends, so it gets a thread of its own.
         let (spawned, child) = mpsc::channel();
@@ -70,9 +78,29 @@ impl Launch<'_> {
             stderr_tail,
             stderr_closed,
             _keeps_parent_thread: keeps_parent_thread,
+            _login: login,
             _scratch: scratch,
         };
         Ok((process, stdin, Frames { stdout: BufReader::with_capacity(64 << 10, stdout), broken: 0 }))
+    }
+
+    /// Gives the launcher for Grok itself, and a shell that puts its commands back under the job's narrower rules.
+    fn confine(&self, home: &Path, scratch: &Path, config: &Config) -> Result<(Launcher, ShellVariables)> {
+        let launcher = self.launcher.clone();
+        let Some(job) = self.launcher.confinement() else { return Ok((launcher, shell::prepare(scratch, None)?)) };
+        let of_commands = access::of_commands(job, home, self.directory)?;
+        let shell = shell::prepare(scratch, Confinement::require_available()?.nests.then_some(&of_commands))?;
+        let of_grok = access::of_grok(of_commands, home, self.directory, self.program, config)?;
+        Ok((launcher.with_confinement(Some(of_grok)).with_access(Access::Read, [scratch.to_owned()]), shell))
+    }
+
+    /// It is never in the job's `TMPDIR`, which a worker may empty.
+    fn scratch(&self) -> Result<TempDir> {
+        let parent = self.private_folder.map_or_else(std::env::temp_dir, Path::to_owned);
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        builder.prefix("grok-worker-").tempdir_in(parent).context("cannot create a private folder for Grok")
     }
 }
 
@@ -82,7 +110,7 @@ impl GrokProcess {
         let status = self.child.finish().map_or_else(|error| error.to_string(), |status| status.to_string());
         let _ = self.stderr_closed.recv_timeout(LAST_WORDS);
         let mut tail = self.stderr_tail.lock().unwrap_or_else(PoisonError::into_inner);
-        let text = strip_ansi_escapes::strip_str(String::from_utf8_lossy(tail.make_contiguous()));
+        let text = printable(&String::from_utf8_lossy(tail.make_contiguous())).into_owned();
         // A tail that was cut starts in mid-word, and half of a secret would not be recognised and redacted.
         let words: Vec<_> = text.split_whitespace().skip(usize::from(tail.len() == STDERR_TAIL_BYTES)).collect();
         if words.is_empty() {
@@ -100,15 +128,6 @@ impl Drop for GrokProcess {
         self.child.terminate();
         let _ = self.child.finish();
     }
-}
-
-/// Inside the job's own temp folder, which is removed even if the supervisor is killed.
-fn private_folder(launcher: &Launcher) -> Result<TempDir> {
-    let temp = launcher.variables().get(OsStr::new("TMPDIR")).map_or_else(std::env::temp_dir, Into::into);
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("grok-worker-").tempdir_in(temp).context("cannot create a temp folder for Grok")
 }
 
 fn keep_tail(mut stderr: ChildStderr) -> (Arc<Mutex<VecDeque<u8>>>, mpsc::Receiver<()>) {

@@ -13,30 +13,42 @@ pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-pub(super) fn home_path() -> Option<PathBuf> {
+pub fn home_path() -> Option<PathBuf> {
     let named = variable("GROK_HOME").and_then(|home| std::path::absolute(home).ok());
     named.or_else(|| Some(std::env::home_dir()?.join(".grok")))
 }
 
-/// Where Grok keeps its login and sessions. It is created here, since only a folder that exists can be made writable.
+/// Where Grok keeps its login and sessions. It is created here, since a confined Grok cannot do that.
 pub fn home() -> Result<PathBuf> {
     let home = home_path().context("there is no home folder")?;
     create_private_dir(&home).with_context(|| format!("cannot create {}", home.display()))?;
     Ok(home)
 }
 
-/// The sandbox profile of Grok's own that the user has chosen, if any. It cannot run inside the bridge's confinement.
+/// The profile of Grok's own that a write job's worker runs under. None can run inside the bridge's confinement, and
+/// only the bridge's settings take a worker out of that.
 pub fn own_sandbox(settings: &Settings) -> Option<String> {
-    if let Sandbox::Grok(profile) = &settings.sandbox {
-        return Some(profile.clone());
+    match &settings.sandbox {
+        Sandbox::Grok(profile) => Some(profile.clone()),
+        Sandbox::Workspace => None,
+        Sandbox::Off => match chosen_in_grok()? {
+            Sandbox::Grok(profile) => Some(profile),
+            Sandbox::Workspace => Some("workspace".to_owned()),
+            Sandbox::Off => None,
+        },
     }
-    let named = variable("GROK_SANDBOX").or_else(|| Config::load().sandbox_profile())?;
-    match Sandbox::from(named) {
-        Sandbox::Grok(profile) => Some(profile),
-        // The bridge's confinement does the same, without bubblewrap and with the package caches writable.
-        Sandbox::Workspace => (settings.sandbox == Sandbox::Off).then(|| "workspace".to_owned()),
-        Sandbox::Off => None,
+}
+
+/// A profile that the user has chosen in Grok, and in whose place the bridge's confinement holds.
+pub fn unused_sandbox(settings: &Settings) -> Option<String> {
+    match chosen_in_grok()? {
+        Sandbox::Grok(profile) if settings.sandbox == Sandbox::Workspace => Some(profile),
+        _ => None,
     }
+}
+
+fn chosen_in_grok() -> Option<Sandbox> {
+    variable("GROK_SANDBOX").or_else(|| Config::load().sandbox_profile()).map(Sandbox::from)
 }
 
 /// Grok's configuration files, lowest rank first. One that cannot be read is left for Grok to complain about.
@@ -77,6 +89,22 @@ impl Config {
         let policies = self.layers.iter().map(|layer| &layer["shell_environment_policy"]);
         let policies = policies.chain(self.overlay.get("shell_environment_policy"));
         policies.flat_map(|policy| names(&policy["exclude"])).collect()
+    }
+
+    /// The programs and scripts that the user's own MCP servers are started with, among other words.
+    pub fn server_paths(&self) -> Vec<PathBuf> {
+        let servers = self.layers.iter().filter_map(|layer| layer["mcp_servers"].as_object()).flat_map(Map::values);
+        servers
+            .flat_map(|server| [names(&server["command"]), names(&server["args"])])
+            .flatten()
+            .map(Into::into)
+            .collect()
+    }
+
+    pub fn has_token_provider(&self) -> bool {
+        let is_set =
+            |layer: &Value| ["auth", "grok_com_config"].iter().any(|it| layer[it]["auth_provider_command"].is_string());
+        variable("GROK_AUTH_PROVIDER_COMMAND").is_some() || self.layers.iter().any(is_set)
     }
 
     pub fn sets_up_sign_in(&self) -> bool {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::config::{Config, variable};
+use super::login;
 use crate::process::Launcher;
 
 const SWITCHED_OFF: &[&str] = &[
@@ -20,6 +21,8 @@ const SWITCHED_OFF: &[&str] = &[
     "GROK_CODEX_MCPS_ENABLED",
     "GROK_CURSOR_HOOKS_ENABLED",
     "GROK_CURSOR_MCPS_ENABLED",
+    // The connectors of the account on grok.com act in the user's name: they send mail, for one.
+    "GROK_MANAGED_MCPS_ENABLED",
     // Model calls that only decorate Grok's own interface, and that its usage figures leave out.
     "GROK_PROMPT_SUGGESTIONS",
     "GROK_SESSION_RECAP",
@@ -37,10 +40,17 @@ const SWITCHED_OFF: &[&str] = &[
 const MODEL_ATTEMPTS: &str = "8";
 
 /// `scratch` is a private folder that lasts as long as the process.
-pub(super) fn apply(command: &mut Command, launcher: &Launcher, home: &Path, scratch: &Path) -> Result<()> {
-    let config = Config::load();
+pub(super) fn apply(
+    command: &mut Command,
+    launcher: &Launcher,
+    home: &Path,
+    scratch: &Path,
+    config: Config,
+) -> Result<()> {
     command.envs(SWITCHED_OFF.iter().map(|name| (name, "0")));
     command.env("GROK_HOME", home).env("GROK_DISABLE_AUTOUPDATER", "1");
+    // The bridge has the login renewed well before it expires.
+    command.env(login::EARLY_EXPIRY, "0");
     command.env("GROK_MAX_RETRIES", variable("GROK_MAX_RETRIES").as_deref().unwrap_or(MODEL_ATTEMPTS));
 
     let keys = own_keys(launcher, &config);
@@ -52,15 +62,15 @@ pub(super) fn apply(command: &mut Command, launcher: &Launcher, home: &Path, scr
         command.env("GROK_AUTH_PATH", no_login);
     }
     command.env("GROK_CONFIG", overlay(config, keys).to_string());
-    #[cfg(unix)]
-    pin_shell(command, scratch)?;
     Ok(())
 }
 
 /// The withheld variables that Grok itself needs.
 fn own_keys(launcher: &Launcher, config: &Config) -> Vec<String> {
     let of_custom_models = config.key_variables();
-    let is_own = |name: &&String| name.starts_with("XAI_") || name.starts_with("GROK_");
+    let is_own = |name: &&String| {
+        name.starts_with("XAI_") || name.starts_with("GROK_") || name.to_ascii_uppercase().ends_with("_PROXY")
+    };
     launcher.withheld().iter().filter(is_own).cloned().chain(of_custom_models).collect()
 }
 
@@ -81,24 +91,4 @@ fn overlay(config: Config, keys: Vec<String>) -> Value {
     policy.insert("exclude".into(), json!(hidden));
     overlay.insert("shell_environment_policy".into(), policy.into());
     overlay.into()
-}
-
-/// Gives the worker the shell and the `PATH` that the tests get.
-///
-/// Grok holds its first prompt back until a login shell has run the user's profile, and then puts that shell's `PATH`
-/// before its own, which hides the lane's Python behind the system's. So it is given a bash that declines to log in.
-#[cfg(unix)]
-fn pin_shell(command: &mut Command, scratch: &Path) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-
-    use crate::process::find_program;
-
-    let Some(bash) = find_program("bash") else { return Ok(()) };
-    let quoted = shlex::try_quote(&bash.to_string_lossy())?.into_owned();
-    let script = scratch.join("bash");
-    fs::write(&script, format!("#!/bin/sh\n[ \"$1\" = -lc ] && exit 1\nSHELL={quoted} exec {quoted} \"$@\"\n"))?;
-    fs::set_permissions(&script, fs::Permissions::from_mode(0o700))?;
-    // The temp folder may be mounted `noexec`.
-    command.env_remove("GROK_SHELL").env("SHELL", find_program(script).unwrap_or(bash));
-    Ok(())
 }

@@ -30,7 +30,6 @@ pub(super) struct Handshake<'a, 'w> {
 
 impl Handshake<'_, '_> {
     pub fn open(mut self) -> Outcome<Opened> {
-        self.connection.wait_until_initialized(self.watch)?;
         // A resumed session keeps its old profile if the new one is dropped, so each gets a name of its own.
         let profile = format!("grok-delegate-{:08x}", fastrand::u32(..));
         let resumed = self.resume(&profile)?;

@@ -4,6 +4,7 @@
 //! resume starts another on the stored [`Session`]. Threads turn Grok's output into one ordered queue of inputs, which
 //! the caller's thread reads under the job's deadline, so all logic here is synchronous.
 
+mod access;
 mod acp;
 pub mod brief;
 mod child;
@@ -13,6 +14,7 @@ mod control;
 mod environment;
 mod failure;
 mod handshake;
+mod login;
 mod models;
 mod options;
 mod print;
@@ -20,18 +22,24 @@ mod probe;
 mod program;
 mod progress;
 mod schema;
+mod search;
+mod shell;
 mod tools;
 mod update;
 mod watch;
 mod worker;
 
-pub use config::own_sandbox;
+pub use access::forget_approvals;
+pub use config::{home_path, own_sandbox, unused_sandbox};
 pub use control::{Control, undelivered};
+pub use login::renew_login;
 pub use models::Model;
 pub use options::{Options, Session};
 pub use probe::{Probe, delete_sessions, probe};
 pub use program::{Program, locate};
 pub use progress::Event;
 pub use schema::resolve_schema;
+pub use search::leave_out_of_searches;
+pub use shell::run_command;
 pub use tools::validate_tools;
 pub use worker::{Turn, Worker};

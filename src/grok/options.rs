@@ -22,6 +22,8 @@ pub struct Options {
     pub program: Program,
     /// It must exist when the worker starts, and hold the project when the turn runs.
     pub directory: PathBuf,
+    /// A folder that the worker cannot write, and that is removed with the job.
+    pub private_folder: PathBuf,
     pub relocation: Option<Relocation>,
     pub kind: JobKind,
     pub transport: Transport,

@@ -56,12 +56,12 @@ pub fn delete_sessions(program: &Program, launcher: &Launcher, sessions: &[Sessi
 }
 
 /// Starts Grok in its own home, where it finds no project, and ends it again.
-fn visit<T>(
+pub(super) fn visit<T>(
     program: &Program,
     launcher: &Launcher,
     ask: impl FnOnce(Value, &mut Connection, &mut Watch) -> Outcome<T>,
 ) -> Result<T> {
-    let launch = Launch { program, launcher, directory: &config::home()?, sandbox: None };
+    let launch = Launch { program, launcher, directory: &config::home()?, private_folder: None, sandbox: None };
     let (sender, inputs) = watch::queue(launcher.cancel());
     let mut connection = Connection::start(&launch, ApprovalMode::Ask, sender)?;
     let mut ignore = |_| {};

@@ -107,6 +107,8 @@ pub(super) struct Progress {
     /// The main agent's model calls.
     pub turns: u64,
     pub refused: Vec<String>,
+    /// Why the first command that could not be started was not.
+    pub shell_fault: Option<String>,
     pub running_turn: Option<String>,
     pub subagents: BTreeSet<String>,
     /// Titles by call id.
@@ -138,6 +140,10 @@ impl Progress {
             Update::ToolDescribed { id, title } => drop(self.running_tools.entry(id).and_modify(|old| *old = title)),
             Update::ToolEnded { id, was_refused } => {
                 self.refused.extend(self.running_tools.remove(&id).filter(|_| was_refused));
+            }
+            Update::ShellFailed { id, cause } => {
+                self.running_tools.remove(&id);
+                self.shell_fault.get_or_insert(cause);
             }
             Update::PermissionRefused(title) => self.refused.push(title),
             Update::SubagentStarted(id) => drop(self.subagents.insert(id)),

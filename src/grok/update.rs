@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::shell;
+
 const EXCERPT_BYTES: usize = 300;
 
 #[derive(Debug, PartialEq)]
@@ -23,6 +25,11 @@ pub(super) enum Update {
     ToolEnded {
         id: String,
         was_refused: bool,
+    },
+    /// A command has ended without having run.
+    ShellFailed {
+        id: String,
+        cause: String,
     },
     PermissionRefused(String),
     /// Grok also starts turns by itself: for a late steering message, or when a subagent has finished.
@@ -95,6 +102,9 @@ impl Update {
         // A deny rule, or print mode's want of anyone to ask, shows only in these words.
         let was_refused = said.contains("` was not executed: ") || said.starts_with("User cancelled the execution");
         match (update["status"].as_str(), update["title"].as_str()) {
+            (Some(status @ ("completed" | "failed")), _) if shell::did_not_start(said, status == "failed") => {
+                Self::ShellFailed { id, cause: excerpt(said) }
+            }
             (Some("completed"), _) => Self::ToolEnded { id, was_refused: false },
             (Some("failed"), _) => Self::ToolEnded { id, was_refused },
             (_, Some(title)) => Self::ToolDescribed { id, title: excerpt(title) },

@@ -16,7 +16,7 @@ use super::print::PrintSession;
 use super::progress::{Answer, Event};
 use super::tools::Toolset;
 use super::watch::{self, Input, Watch};
-use super::{Control, Options, Session, brief, schema};
+use super::{Control, Options, Session, brief, schema, search};
 use crate::contract::{Reason, ReasonCode, Usage, Warning, WarningCode, WorkerEnd};
 use crate::process::Launcher;
 use crate::settings::Transport;
@@ -55,20 +55,29 @@ impl Worker {
 
     /// Blocks until the turn has ended and Grok is dead. What its commands left running is the caller's to reap.
     pub fn run(self, prompt: &str, time_limit: Duration, on_event: &mut dyn FnMut(Event)) -> Turn {
-        let Self { connection, inputs, options, launcher, control } = self;
+        let Self { mut connection, inputs, options, launcher, control } = self;
         let watch = Watch::new(inputs, launcher.cancel().clone(), time_limit, on_event);
         let tools = Toolset::new(&options, launcher.is_confined());
         let mut conversation = Conversation { options: &options, control: &control, watch, unanswered: Vec::new() };
-        let outcome = match options.transport {
-            Transport::Acp => conversation.over_acp(connection, &tools, prompt),
-            Transport::Print => conversation.in_print_mode(connection, launch(&options, &launcher), &tools, prompt),
-        };
+        let outcome = connection.wait_until_initialized(&mut conversation.watch).and_then(|initialized| {
+            search::ensure_unpacked(&options.program, &launcher, &initialized);
+            match options.transport {
+                Transport::Acp => conversation.over_acp(connection, &tools, prompt),
+                Transport::Print => {
+                    drop(connection);
+                    conversation.in_print_mode(&initialized, launch(&options, &launcher), &tools, prompt)
+                }
+            }
+        });
         conversation.into_turn(outcome)
     }
 }
 
 fn launch<'a>(options: &'a Options, launcher: &'a Launcher) -> Launch<'a> {
-    Launch { program: &options.program, launcher, directory: &options.directory, sandbox: options.sandbox.as_deref() }
+    // Grok's own profiles may hide the job's folder.
+    let private_folder = options.sandbox.is_none().then_some(&*options.private_folder);
+    let sandbox = options.sandbox.as_deref();
+    Launch { program: &options.program, launcher, directory: &options.directory, private_folder, sandbox }
 }
 
 /// How one prompt ended, and the answer as JSON if Grok has parsed it.
@@ -95,14 +104,12 @@ impl Conversation<'_, '_> {
 
     fn in_print_mode(
         &mut self,
-        mut connection: Connection,
+        initialized: &Value,
         launch: Launch,
         tools: &Toolset,
         prompt: &str,
     ) -> Outcome<Option<Value>> {
-        let initialized = connection.wait_until_initialized(&mut self.watch)?;
-        drop(connection);
-        let mut session = PrintSession::open(launch, &initialized, self.options, tools, &mut self.watch)?;
+        let mut session = PrintSession::open(launch, initialized, self.options, tools, &mut self.watch)?;
         self.converse(prompt, false, &mut |prompt, watch| Ok((session.run(prompt, watch)?, None)))
     }
 
@@ -193,6 +200,10 @@ impl Conversation<'_, '_> {
         if !progress.refused.is_empty() {
             let detail = format!("not run, for want of approval: {}", Reason::list(&progress.refused));
             warnings.push(Warning::new(WarningCode::ToolRefused, detail));
+        }
+        if let Some(cause) = &progress.shell_fault {
+            warnings
+                .push(Warning::new(WarningCode::ShellFailed, format!("the worker's shell could not start: {cause}")));
         }
         let (end, structured) = outcome.map_or_else(|end| (end, None), |structured| (WorkerEnd::Finished, structured));
         Turn { end, answer: progress.answer.whole(), structured, usage, session: progress.session, warnings }

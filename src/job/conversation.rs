@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::context::Run;
+use super::registries::Audience;
 use super::spec::listed;
-use crate::contract::{Phase, Receipt, Usage, WorkerEnd};
+use crate::contract::{Phase, ReasonCode, Receipt, Usage, WorkerEnd};
 use crate::fs::Relocation;
 use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
 use crate::process::Launcher;
@@ -38,6 +39,7 @@ impl<'a> Conversation<'a> {
         let options = Options {
             program: grok::locate(settings)?,
             directory: directory.to_owned(),
+            private_folder: run.files.folder.clone(),
             relocation,
             kind: run.spec.kind,
             transport: settings.transport,
@@ -54,12 +56,17 @@ impl<'a> Conversation<'a> {
             schema: task.schema.clone(),
             resume,
         };
-        let launcher = match options.sandbox {
-            Some(_) => launcher.clone().unconfined(),
-            None => launcher.clone(),
-        };
+        let launcher = for_worker(run, launcher, &options)?;
         let waiting = Some(Worker::start(options.clone(), &launcher, &run.mailbox.control)?);
         Ok(Self { run, launcher, options, waiting, time_left: Duration::from_secs(budget.timeout_seconds.value) })
+    }
+
+    /// Replaces the worker that waits for its first turn, as a running process cannot be given more to read.
+    pub fn restart_under(&mut self, launcher: &Launcher) -> Result<()> {
+        self.waiting = None;
+        self.launcher = for_worker(self.run, launcher, &self.options)?;
+        self.waiting = Some(Worker::start(self.options.clone(), &self.launcher, &self.run.mailbox.control)?);
+        Ok(())
     }
 
     pub fn has_time_left(&self) -> bool {
@@ -70,6 +77,10 @@ impl<'a> Conversation<'a> {
     pub fn turn(&mut self, prompt: &str, receipt: &mut Receipt) -> Result<Turn> {
         self.run.journal.phase(Phase::Working);
         let mut turn = self.ask(prompt, receipt)?;
+        let was_refused = matches!(&turn.end, WorkerEnd::Stopped(reason) if reason.code == ReasonCode::NotLoggedIn);
+        if was_refused && grok::renew_login(&self.options.program, &self.run.cancel)? {
+            turn = self.ask(prompt, receipt)?;
+        }
         loop {
             let late = self.run.mailbox.close()?;
             if late.is_empty() || turn.end != WorkerEnd::Finished {
@@ -113,5 +124,13 @@ impl<'a> Conversation<'a> {
         receipt.usage = Some(total(turn.usage.clone()));
         receipt.warnings.append(&mut turn.warnings);
         Ok(turn)
+    }
+}
+
+/// One of Grok's own profiles cannot start inside the bridge's confinement.
+fn for_worker(run: &Run, launcher: &Launcher, options: &Options) -> Result<Launcher> {
+    match options.sandbox {
+        Some(_) => Ok(launcher.clone().with_confinement(None)),
+        None => run.without_logins(launcher, Audience::Worker),
     }
 }

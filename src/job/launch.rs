@@ -1,13 +1,20 @@
 //! The one policy under which a job's worker, set-up and tests run.
 
+use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::context::Run;
+use super::project_view::ProjectView;
+use super::{readable, registries};
 use crate::contract::JobId;
+use crate::ecosystem::{self, Toolchains};
+use crate::git::UserConfig;
 use crate::grok::{self, Probe, Session};
-use crate::process::{Cancel, Confinement, Launcher};
+use crate::lane::Lane;
+use crate::process::{Access, Cancel, Confinement, Launcher, real_path};
 use crate::settings::{Sandbox, Settings};
 
 /// Asks Grok for its version, login and models.
@@ -26,32 +33,99 @@ fn outside_any_job(settings: &Settings) -> Launcher {
 }
 
 impl Run {
-    /// It may write temp folders, package caches and `writable_paths`; a write job adds its lane.
-    pub(super) fn launcher(&self) -> Result<Launcher> {
-        let mut off_limits = vec![self.spec.root.clone(), self.home.state.clone()];
-        off_limits
-            .extend(self.spec.checkout.iter().flat_map(|checkout| [checkout.top.clone(), checkout.common_dir.clone()]));
-        let off_limits: Vec<_> = off_limits.iter().map(|path| real(path)).collect();
-        let is_outside = |path: &PathBuf| !off_limits.iter().any(|folder| real(path).starts_with(folder));
+    /// For a write job's set-up. The worker and the tests get it [without logins](Self::without_logins).
+    pub(super) fn lane_launcher(&self, lane: &Lane) -> Result<Launcher> {
+        let checkout = self.spec.repository()?;
+        let launcher = self.launcher()?.with_env(lane.environment());
+        self.confined(launcher, &lane.directory(), |confinement, search_path| {
+            // Programs in an ignored folder exist only in the checkout. In any other, the lane has its own.
+            let shared = lane.shared();
+            let in_checkout = env::split_paths(search_path).map(|folder| real_path(&folder)).filter(|folder| {
+                folder.starts_with(&checkout.top)
+                    && !folder.starts_with(lane.path())
+                    && !shared.iter().any(|shared| folder.starts_with(real_path(shared)))
+                    && checkout.git().command(["check-ignore", "--quiet", "--"]).arg(folder).run().is_ok()
+            });
+            let mut toolchains = Toolchains::new(&self.home.user);
+            in_checkout.for_each(|folder| toolchains.add_folder(&folder));
+            shared.iter().for_each(|folder| toolchains.add_installation(folder));
+            confinement.set(Access::Read, toolchains.into_paths().into_iter().chain([lane.root().to_owned()]));
+            confinement.set(Access::Write, lane.writable());
+            Ok(())
+        })
+    }
 
-        let temp = self.make_temp_folder(is_outside)?;
-        let confinement = (self.settings.sandbox != Sandbox::Off).then(|| {
-            let mut confinement = Confinement::new(off_limits.iter().chain([&self.home.user]).cloned());
-            let shared = [
-                Confinement::temp_folders(),
-                crate::ecosystem::package_caches(&self.home.user),
-                self.settings.writable_paths.clone(),
-            ];
-            confinement.grant(shared.into_iter().flatten().filter(is_outside).chain([temp.clone()]));
-            confinement
-        });
-        let launcher = Launcher::new(&self.spec.id, &self.settings.pass_env, confinement, self.cancel.clone());
+    /// For a read job, which may also read `files` in its own folder.
+    pub(super) fn reading_launcher(&self, files: Vec<PathBuf>) -> Result<Launcher> {
+        let mut variables = Vec::new();
+        let launcher = self.confined(self.launcher()?, &self.spec.root, |confinement, _| {
+            let (root, checkout, home) = (self.spec.root.clone(), self.spec.checkout.clone(), self.home.user.clone());
+            let view = self.cancel.meanwhile(move || ProjectView::of(&root, checkout.as_ref(), &home)).wait()??;
+            let search_settings = self.files.folder.join("search-settings");
+            variables.push(grok::leave_out_of_searches(&self.spec.root, &view.hidden, &search_settings)?);
+            confinement.set(Access::Read, view.readable.into_iter().chain(files).chain([search_settings]));
+            confinement.set(Access::Hidden, view.hidden);
+            confinement.is_offline = true;
+            Ok(())
+        })?;
+        Ok(launcher.with_env(variables))
+    }
+
+    fn launcher(&self) -> Result<Launcher> {
+        let temp = self.make_temp_folder()?;
+        let launcher = Launcher::new(&self.spec.id, &self.settings.pass_env, None, self.cancel.clone());
         Ok(launcher.with_env(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temp))))
     }
 
+    /// Applies the rules that all jobs share. `own_rules` adds those of one kind of job, and is given its `PATH`.
+    fn confined(
+        &self,
+        launcher: Launcher,
+        directory: &Path,
+        own_rules: impl FnOnce(&mut Confinement, &OsStr) -> Result<()>,
+    ) -> Result<Launcher> {
+        if self.settings.sandbox == Sandbox::Off {
+            return Ok(launcher);
+        }
+        let (home, off_limits) = (&self.home.user, self.off_limits());
+        let variable = |name| launcher.variables().get(OsStr::new(name)).cloned().unwrap_or_default();
+        let is_outside = |path: &PathBuf| is_outside(path, &off_limits);
+        let mut confinement = Confinement::of_system();
+        confinement.protect(off_limits.iter().chain([home]).cloned());
+
+        let (search_path, git) = (variable("PATH"), UserConfig::load(home));
+        let tools = readable::of_tools(home, &search_path);
+        confinement.set(Access::Read, tools.readable.into_iter().filter(is_outside));
+        let lanes = self.settings.lanes_parent.iter().map(|parent| self.spec.root.join(parent));
+        confinement.set(Access::Hidden, off_limits.iter().chain([home]).cloned().chain(lanes).chain(tools.hidden));
+        let settings = [registries::files(home), git.files, git.named, readable::version_files(&self.spec.root)];
+        confinement.set(Access::Read, settings.into_iter().flatten().chain(readable::inherited(directory)));
+        confinement.set(Access::Read, self.spec.checkout.iter().flat_map(|checkout| checkout.git_data(home)));
+
+        let shared =
+            [Confinement::temp_folders(), ecosystem::package_caches(home), self.settings.writable_paths.clone()];
+        confinement
+            .set(Access::Write, shared.into_iter().flatten().filter(is_outside).chain([variable("TMPDIR").into()]));
+        own_rules(&mut confinement, &search_path)?;
+        confinement.set(Access::Read, self.settings.readable_paths.iter().cloned());
+        Ok(launcher.with_confinement(Some(confinement)))
+    }
+
+    /// No tool's folder and no shared folder opens these, whether it lies around them or in them.
+    fn off_limits(&self) -> Vec<PathBuf> {
+        let of_git = self.spec.checkout.iter().flat_map(|checkout| [checkout.top.clone(), checkout.common_dir.clone()]);
+        let own = [self.spec.root.clone(), self.home.state.clone(), self.home.settings_file().with_file_name("")];
+        let all = own.into_iter().chain(of_git).chain(grok::home_path()).map(|path| real_path(&path));
+        // A repository may lie around the whole home folder, and the user's tools are then inside it.
+        let home = real_path(&self.home.user);
+        all.filter(|folder| !home.starts_with(folder)).collect()
+    }
+
     /// Not in the job's own folder: sockets are made in it, and their paths may have only about 100 bytes.
-    fn make_temp_folder(&self, is_outside: impl Fn(&PathBuf) -> bool) -> Result<PathBuf> {
-        let parent = Confinement::temp_folders().into_iter().find(|folder| folder.is_dir() && is_outside(folder));
+    fn make_temp_folder(&self) -> Result<PathBuf> {
+        let off_limits = self.off_limits();
+        let parent =
+            Confinement::temp_folders().into_iter().find(|folder| folder.is_dir() && is_outside(folder, &off_limits));
         let temp =
             parent.context("there is no temp folder outside the project")?.join(format!("grok-{}", self.spec.id));
         self.record(|trail| trail.temp = Some(temp.clone()))?;
@@ -75,6 +149,7 @@ impl Run {
     }
 }
 
-fn real(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+fn is_outside(path: &Path, folders: &[PathBuf]) -> bool {
+    let path = real_path(path);
+    !folders.iter().any(|folder| path.starts_with(folder))
 }

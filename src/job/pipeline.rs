@@ -24,9 +24,9 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     queue::wait_for_turn(run, || base.wait().map(drop))?;
     let history = History::load(&run.store, &run.spec)?;
     let mut bench = Workbench::lease(run, &history)?;
-    let conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
+    let mut conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
     bench.clear_lane(receipt)?;
-    bench.prepare(base.wait()?, &history, receipt)?;
+    bench.prepare(base.wait()?, &history, conversation.as_mut(), receipt)?;
 
     let verdict = match conversation {
         Some(conversation) => work_and_repair(run, &mut bench, conversation, receipt)?,

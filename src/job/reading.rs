@@ -14,6 +14,8 @@ use crate::git::{Oid, Repo};
 use crate::grok::brief::{self, ReviewBrief};
 use crate::receipt::write_diff;
 
+const REVIEWED_DIFF: &str = "reviewed.diff";
+
 pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     let Some(mut prompt) = prompt(run)? else {
         receipt.status = Status::NoChanges;
@@ -27,7 +29,8 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
         prompt = brief::with_earlier_work(prompt, commit);
     }
     receipt.sandbox = Some(run.sandbox_name());
-    let turn = Conversation::start(run, &run.launcher()?, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
+    let launcher = run.reading_launcher(vec![run.files.folder.join(REVIEWED_DIFF)])?;
+    let turn = Conversation::start(run, &launcher, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
     // With a schema, the text is the same JSON once more.
     receipt.answer = Some(turn.answer).filter(|answer| !answer.is_empty() && turn.structured.is_none());
     receipt.structured = turn.structured;
@@ -45,7 +48,7 @@ fn prompt(run: &Run) -> Result<Option<String>> {
     if spec.kind == JobKind::Consult {
         return Ok(Some(brief::consult(objective.unwrap_or_default())));
     }
-    let diff_file = run.files.folder.join("reviewed.diff");
+    let diff_file = run.files.folder.join(REVIEWED_DIFF);
     let Some(commit) = write_reviewed_diff(run, &diff_file)? else { return Ok(None) };
     let note = spec.reviewed.as_ref().map(|_| {
         format!("The change is not in the working tree. `git show {commit}:PATH` gives a file as the change left it.")

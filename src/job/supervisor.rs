@@ -27,6 +27,9 @@ enum Opened {
 }
 
 pub fn supervise() -> Result<()> {
+    if process::restart_as_orphan()? {
+        return Ok(());
+    }
     match open() {
         Ok(Opened::New(run, lock)) => {
             // If the receipt cannot be stored, the guard is not dismissed and tries again.

@@ -11,6 +11,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::context::Run;
+use super::registries::Audience;
 use crate::contract::{Part, Scope, Written};
 use crate::git::Oid;
 use crate::lane::{FailedStep, Lane, Setup};
@@ -81,7 +82,8 @@ impl<'a> LaneTests<'a> {
         let variables: Vec<_> =
             variables.filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it)).collect();
         let (root, settings) = (&self.run.spec.root, &self.run.settings);
-        let environment = format!("{:?}", (root, variables, &settings.sandbox, &settings.writable_paths));
+        let environment =
+            format!("{:?}", (root, variables, &settings.sandbox, &settings.writable_paths, &settings.readable_paths));
         let slot = self.lane.root().to_string_lossy();
         hex::encode(Sha256::digest([key, &environment.replace(&*slot, ""), &self.lane.fingerprint()].join("\0")))
     }
@@ -111,7 +113,11 @@ impl TestSite for LaneTests<'_> {
         }
         self.run.journal.activity(format!("$ {command}"));
         let script = self.lane.relocation().command(command, &self.run.home.user);
-        let launcher = self.setup.launcher.clone().with_env([("CI", "1")]).with_env(invocation.variables);
+        let launcher = self
+            .run
+            .without_logins(&self.setup.launcher, Audience::Tests)?
+            .with_env([("CI", "1")])
+            .with_env(invocation.variables);
         let mut output = CappedLog::new(output);
         let time_limit = self.setup.timeout.min(invocation.time_limit);
         let finished = launcher.run_shell(&script, &self.directory(), time_limit, &mut Both(&mut output, watcher))?;

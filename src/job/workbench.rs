@@ -1,5 +1,6 @@
 //! A write job's lane and repository, and the steps of the pipeline that use them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,15 +9,16 @@ use super::Trail;
 use super::context::Run;
 use super::conversation::Conversation;
 use super::history::History;
+use super::registries::Audience;
 use super::test_site::LaneTests;
 use super::{base, branch};
 use crate::checkout::Base;
-use crate::contract::{Part, PathPattern, Phase, Reason, Receipt, RepoPath, WorkerEnd};
+use crate::contract::{Outcome, Part, PathPattern, Phase, Reason, Receipt, RepoPath, Status, WorkerEnd};
 use crate::git::{Oid, Repo};
-use crate::grok::Session;
 use crate::grok::brief::{self, WriteBrief};
-use crate::verify::{self, Attempt, Examination, Rules, Verdict};
+use crate::grok::{self, Session};
 use crate::lane::{CommitRequest, Lane, Pool, Setup};
+use crate::verify::{self, Attempt, Examination, Rules, Verdict};
 
 pub(super) struct Workbench<'a> {
     pub rules: Rules,
@@ -24,6 +26,8 @@ pub(super) struct Workbench<'a> {
     repo: Repo,
     lane: Lane,
     setup: Setup,
+    /// What the lane shared when the worker was started.
+    shared_at_first: Vec<PathBuf>,
 }
 
 impl<'a> Workbench<'a> {
@@ -46,14 +50,15 @@ impl<'a> Workbench<'a> {
         let setup = Setup {
             commands: project.setup_commands.iter().map(|it| lane.relocation().command(it, &run.home.user)).collect(),
             tests: spec.test_commands.clone(),
-            launcher: run.launcher()?.with_env(lane.environment()).with_writable(lane.writable()),
+            launcher: run.lane_launcher(&lane)?,
             log: run.files.part(Part::Tests),
             timeout: Duration::from_secs(spec.budget.test_timeout_seconds),
         };
-        Ok(Self { repo: checkout.repo()?, rules, run, lane, setup })
+        Ok(Self { repo: checkout.repo()?, shared_at_first: lane.shared(), rules, run, lane, setup })
     }
 
     pub fn start_worker(&self, session: Option<Session>) -> Result<Conversation<'a>> {
+        grok::forget_approvals(&self.lane.directory());
         Conversation::start(
             self.run,
             &self.setup.launcher,
@@ -69,14 +74,29 @@ impl<'a> Workbench<'a> {
     }
 
     /// Fills the lane with the base, or with the branch of the job that this one resumes.
-    pub fn prepare(&mut self, base: Option<Base>, history: &History, receipt: &mut Receipt) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        base: Option<Base>,
+        history: &History,
+        conversation: Option<&mut Conversation<'_>>,
+        receipt: &mut Receipt,
+    ) -> Result<()> {
         let (base, commit) = base::starting_point(self.run, &self.repo, base, history)?;
         receipt.warnings.extend(base.warnings.iter().cloned());
         receipt.sandbox = Some(self.run.sandbox_name());
-        let prepared = self.lane.prepare(base.committed, commit, &self.setup)?;
+        receipt.warnings.extend(self.lane.fill(base.committed, commit)?);
+        // Only the tree shows that a project in a subfolder has dependencies of its own, which the job must read.
+        if self.lane.shared().iter().any(|folder| !self.shared_at_first.contains(folder)) {
+            self.setup.launcher = self.run.lane_launcher(&self.lane)?;
+            conversation.map(|conversation| conversation.restart_under(&self.setup.launcher)).transpose()?;
+        }
+        let prepared = self.lane.provide(&self.setup)?;
         receipt.warnings.extend(prepared.warnings);
         self.run.require_not_cancelled()?;
-        prepared.failure.map_or(Ok(()), |reason| Err(reason.into()))
+        let Some(mut reason) = prepared.failure else { return Ok(()) };
+        let advice = self.run.explain_denied_read(&self.setup.launcher, &self.lane.directory(), &self.setup.log);
+        reason.detail.extend(advice.map(|advice| format!("\n{advice}")));
+        Err(reason.into())
     }
 
     pub fn brief(&self) -> String {
@@ -150,6 +170,10 @@ impl<'a> Workbench<'a> {
     pub fn finish(self, show_first: &[RepoPath], receipt: &mut Receipt) -> Result<()> {
         branch::describe(&self.repo, &self.run.files, &self.run.trail(), show_first, receipt)?;
         receipt.worktree_path = receipt.commit.as_ref().map(|_| self.lane.path().to_string_lossy().into_owned());
+        if receipt.status == Status::Blocked && receipt.tests.iter().any(|test| test.outcome != Outcome::Passed) {
+            let (launcher, log) = (self.run.without_logins(&self.setup.launcher, Audience::Tests)?, &self.setup.log);
+            receipt.hint = self.run.explain_denied_read(&launcher, &self.lane.directory(), log).or(receipt.hint.take());
+        }
         // The verdict stands: it is about the branch, and the next job mends the lane.
         if let Err(error) = self.lane.release() {
             tracing::warn!("cannot release the lane: {error:#}");

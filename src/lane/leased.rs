@@ -148,9 +148,9 @@ impl Lane {
         Ok(warnings)
     }
 
-    /// Shows the commit `start` in a lane that has been cleared, and provisions it. `committed` is the user's own
-    /// commit on which it builds.
-    pub fn prepare(&mut self, committed: Oid, start: Oid, setup: &Setup) -> Result<Prepared> {
+    /// Shows the commit `start` in a lane that has been cleared. `committed` is the user's own commit on which it
+    /// builds. From here on [`Self::shared`] is complete.
+    pub fn fill(&mut self, committed: Oid, start: Oid) -> Result<Vec<Warning>> {
         ensure!(self.record.stage == LaneStage::Busy, "the lane has not been cleared");
         self.record.shows = Some((self.record.job.clone(), start));
         let mut warnings = Vec::new();
@@ -172,6 +172,12 @@ impl Lane {
         self.copy = Some(copy);
 
         self.follow_tree()?;
+        Ok(warnings)
+    }
+
+    /// Gives a lane that has been filled its dependencies, and runs the set-up.
+    pub fn provide(&mut self, setup: &Setup) -> Result<Prepared> {
+        let mut warnings = Vec::new();
         self.provisions.begin_job(setup)?;
         leaks::learn_secrets(self.path(), &self.provided());
         let failure = match self.set_up(setup, &mut warnings)? {

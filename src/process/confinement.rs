@@ -1,48 +1,131 @@
-//! Where a job's processes may write. They may read anywhere.
+//! What a job's processes may read and write.
+//!
+//! A confinement is a set of rules, each for one path and all beneath it. The deepest rule decides, and a file that no
+//! rule covers is hidden. The names in a folder are not protected, since many tools list every folder above their own.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use super::system;
-use crate::contract::{Refusal, RefusalCode};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Access {
+    Hidden,
+    Read,
+    /// A writable folder is granted whole: nothing beneath it can be hidden, or new files in it could not be read.
+    Write,
+}
+
+/// Paths are kept as `OsString`, which can be stored whatever bytes it holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Confinement {
-    protected: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
+    protected: Vec<OsString>,
+    rules: Vec<(OsString, Access)>,
+    /// No socket can be opened. Only Linux enforces this.
+    pub is_offline: bool,
+    /// This narrows a confinement that is in force already. It then sets no new bounds on signals, so that one command
+    /// of a job can stop what an earlier one started.
+    pub is_nested: bool,
+}
+
+/// How this machine confines a process.
+#[derive(Clone, Debug)]
+pub struct Enforcement {
+    pub mechanism: String,
+    pub stops_signals: bool,
+    /// Whether a confinement can be narrowed for some of its processes, and keep them off the network.
+    pub nests: bool,
 }
 
 impl Confinement {
-    /// Nothing is writable yet, and no folder that contains a `protected` one ever will be.
-    pub fn new(protected: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self { protected: protected.into_iter().collect(), writable: Vec::new() }
+    /// No folder that contains one of these will be writable.
+    pub fn protect(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.protected.extend(paths.into_iter().map(Into::into));
     }
 
-    /// Refuses where this system has no way to confine a process.
-    pub fn require_available() -> Result<(), Refusal> {
-        system::check_confinement().map_err(|cause| {
-            Refusal::new(
-                RefusalCode::SandboxUnavailable,
-                format!("jobs cannot be confined here: {cause}"),
-                "To run them unconfined, the user sets `sandbox = \"off\"` in ~/.config/grok-delegate/config.toml.",
-            )
-        })
+    /// Of two rules for one path the later holds, unless the earlier made it writable.
+    pub fn set(&mut self, access: Access, paths: impl IntoIterator<Item = PathBuf>) {
+        self.rules.extend(paths.into_iter().map(|path| (path.into(), access)));
     }
 
-    pub fn grant(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        self.writable.extend(paths);
+    /// The paths of the rules as they were given, before links are resolved.
+    #[cfg(target_os = "linux")]
+    pub(super) fn named_paths(&self) -> impl Iterator<Item = &Path> {
+        self.rules.iter().map(|(path, _)| Path::new(path))
     }
 
-    /// The user's temp folder, then those that a program may use whatever `TMPDIR` says.
-    pub fn temp_folders() -> Vec<PathBuf> {
-        let shared = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
-        [std::env::temp_dir()].into_iter().chain(shared).collect()
+    /// The rules that hold now. It is asked at each start, as a path must exist to be granted.
+    pub fn resolve(&self) -> PathRules {
+        let protected: Vec<_> = self.protected.iter().map(|path| real_path(path.as_ref())).collect();
+        let mut all = BTreeMap::new();
+        for (path, access) in &self.rules {
+            let Ok(path) = dunce::canonicalize(path) else { continue };
+            let is_void = *access == Access::Write && protected.iter().any(|folder| folder.starts_with(&path));
+            if !is_void && all.get(&path) != Some(&Access::Write) {
+                all.insert(path, *access);
+            }
+        }
+        let mut rules = PathRules::default();
+        // A folder sorts before all that is beneath it.
+        for (path, access) in all {
+            if ![access, Access::Write].contains(&rules.access(&path)) {
+                rules.0.insert(path, access);
+            }
+        }
+        rules
+    }
+}
+
+/// Rules for real paths, each of which differs from the one above it.
+#[derive(Default)]
+pub struct PathRules(BTreeMap<PathBuf, Access>);
+
+impl PathRules {
+    /// `path` has no links in it.
+    pub fn access(&self, path: &Path) -> Access {
+        path.ancestors().find_map(|folder| self.0.get(folder)).copied().unwrap_or(Access::Hidden)
     }
 
-    /// The grants that hold, with links resolved. It is asked at each start, as a path must exist to be granted.
-    pub fn writable(&self) -> Vec<PathBuf> {
-        let real = |paths: &[PathBuf]| paths.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
-        let (protected, mut writable): (Vec<_>, Vec<_>) = (real(&self.protected), real(&self.writable));
-        writable.retain(|path| !protected.iter().any(|folder: &PathBuf| Path::starts_with(folder, path)));
-        writable
+    /// Each folder comes before what is beneath it.
+    #[cfg_attr(windows, allow(dead_code))]
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, Access)> {
+        self.0.iter().map(|(path, access)| (path.as_path(), *access))
+    }
+
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(super) fn hides_something_in(&self, folder: &Path) -> bool {
+        let later = self.0.range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        later.take_while(|(path, _)| path.starts_with(folder)).any(|(_, access)| *access == Access::Hidden)
+    }
+}
+
+/// The path with its links resolved, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let resolved = |above: &Path| Some(dunce::canonicalize(above).ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(resolved).map_or_else(|| path.to_owned(), |real| real.components().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deepest_rule_decides_and_a_writable_folder_is_whole() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = real_path(scratch.path());
+        ["home/tool/login", "cache/inner"].iter().for_each(|path| std::fs::create_dir_all(top.join(path)).unwrap());
+        let mut confinement = Confinement::default();
+        confinement.protect([top.join("home/not-made-yet")]);
+        confinement.set(Access::Write, ["home", "cache"].map(|path| top.join(path)));
+        confinement.set(Access::Read, ["home/tool", "cache"].map(|path| top.join(path)));
+        confinement.set(Access::Hidden, ["home/tool/login", "cache/inner"].map(|path| top.join(path)));
+
+        let rules = confinement.resolve();
+
+        let found =
+            ["home/a", "home/tool/a", "home/tool/login/a", "cache/inner/a"].map(|it| rules.access(&top.join(it)));
+        assert_eq!(found, [Access::Hidden, Access::Read, Access::Hidden, Access::Write]);
     }
 }

@@ -16,6 +16,8 @@ const SCRIPT: &str = r#"exec 3<&0; (last=; while read -r line; do last=$line; do
 [ "$last" = done ] || exec "$BRIDGE" "$@" $last 3<&-) &"#;
 
 static PIPE: Mutex<Option<ChildStdin>> = Mutex::new(None);
+/// The children that the guard is not told of.
+static SPARED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 /// Has this binary run with `arguments` if this process dies. Call it before [`super::adopt_orphans`].
 pub fn post_guard(arguments: &[&str]) -> io::Result<()> {
@@ -23,11 +25,7 @@ pub fn post_guard(arguments: &[&str]) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
     }
-    let mut binary = std::env::current_exe()?;
-    // Linux adds this to the name of a binary that an update has replaced.
-    if let Some(replaced) = binary.to_str().and_then(|path| path.strip_suffix(" (deleted)")) {
-        binary = replaced.into();
-    }
+    let binary = super::installed_self()?;
     let mut command = std::process::Command::new("/bin/sh");
     command.args(["-c", SCRIPT, "guard"]).args(arguments).env("BRIDGE", binary).env_remove(JOB_MARKER);
     platform::detach(&mut command);
@@ -41,8 +39,13 @@ pub fn dismiss_guard() {
     tell("done");
 }
 
+pub(super) fn spare(id: u32) {
+    SPARED.lock().unwrap_or_else(PoisonError::into_inner).push(id);
+}
+
 pub(super) fn report_children(ids: &[u32]) {
-    tell(&ids.iter().map(|id| format!("{id} ")).collect::<String>());
+    let spared = SPARED.lock().unwrap_or_else(PoisonError::into_inner);
+    tell(&ids.iter().filter(|id| !spared.contains(id)).map(|id| format!("{id} ")).collect::<String>());
 }
 
 fn tell(line: &str) {

@@ -8,7 +8,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, St
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::environment::{JOB_MARKER, Treatment, treatment};
-use super::{Cancel, Confinement, guard, platform, system};
+use super::{Access, Cancel, Confinement, guard, platform, system};
 use crate::contract::JobId;
 
 /// The children that have an owner. Reaping spares them and all beneath them.
@@ -52,17 +52,20 @@ impl Launcher {
     }
 
     #[must_use]
-    pub fn with_writable(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+    pub fn with_access(mut self, access: Access, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         if let Some(confinement) = &mut self.confinement {
-            confinement.grant(paths);
+            confinement.set(access, paths);
         }
         self
     }
 
-    /// For a worker that runs under one of Grok's own profiles, which cannot start inside ours.
     #[must_use]
-    pub fn unconfined(self) -> Self {
-        Self { confinement: None, ..self }
+    pub fn with_confinement(self, confinement: Option<Confinement>) -> Self {
+        Self { confinement, ..self }
+    }
+
+    pub fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_ref()
     }
 
     pub fn is_confined(&self) -> bool {
@@ -85,7 +88,7 @@ impl Launcher {
     /// A command to add arguments and streams to, and then give to [`Child::spawn`].
     pub fn command(&self, program: impl AsRef<OsStr>, directory: &Path) -> io::Result<Command> {
         let mut command = match &self.confinement {
-            Some(confinement) => system::confined_command(program.as_ref(), &confinement.writable())?,
+            Some(confinement) => system::confined_command(program.as_ref(), directory, confinement)?,
             None => Command::new(program),
         };
         command.current_dir(directory).env_clear().envs(&self.variables).env("PWD", directory).stdin(Stdio::null());
@@ -105,11 +108,24 @@ impl Launcher {
 pub struct Child(std::process::Child);
 
 impl Child {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::start(command, false)
+    }
+
+    /// For a tool that must be left to finish. It belongs to no job, and outlives a supervisor that is killed.
+    pub fn spawn_independent(mut command: Command) -> io::Result<Self> {
+        platform::detach(command.env_remove(JOB_MARKER));
+        Self::start(command, true)
+    }
+
+    fn start(mut command: Command, is_independent: bool) -> io::Result<Self> {
         // Held across the spawn, so that a reaper never sees the child before it is listed.
         let mut owned = owned_children();
-        let child = system::spawn(&mut command)?;
+        let child = if is_independent { command.spawn()? } else { system::spawn(&mut command)? };
         owned.push(child.id());
+        if is_independent {
+            guard::spare(child.id());
+        }
         guard::report_children(&owned);
         Ok(Self(child))
     }

@@ -3,6 +3,7 @@
 //! A job's processes (worker, set-up, tests) start from a [`Launcher`]. The bridge's own tools, such as git, start
 //! from [`tool`].
 
+mod baseline;
 mod cancel;
 mod capped_log;
 mod confinement;
@@ -11,6 +12,7 @@ mod environment;
 mod guard;
 mod launcher;
 mod lock;
+mod nested;
 mod shell;
 mod tool_limit;
 
@@ -29,7 +31,7 @@ use std::process::{Command, Stdio};
 
 pub use cancel::{Cancel, Meanwhile};
 pub use capped_log::CappedLog;
-pub use confinement::Confinement;
+pub use confinement::{Access, Confinement, Enforcement, PathRules, real_path};
 pub use deadline::output_within;
 pub use environment::{JOB_MARKER, enclosing_job};
 pub use guard::{dismiss_guard, post_guard};
@@ -39,6 +41,7 @@ use linux as system;
 pub use lock::FileLock;
 #[cfg(target_os = "macos")]
 use macos as system;
+pub use nested::{nested_command, run_nested};
 pub use platform::{Doorbell, contain_own_tools, create_private_dir, exit_with_own_tools};
 pub use shell::{Exit, Finished};
 pub use system::{adopt_orphans, reap};
@@ -66,6 +69,25 @@ pub fn detached_self() -> std::io::Result<Command> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(&mut command, env!("CARGO_PKG_NAME"));
     Ok(command)
+}
+
+/// On Windows, starts this process anew and says that this one should exit. A host that ends its server with
+/// `taskkill /T` ends all descendants too, but does not find one whose parent has gone.
+pub fn restart_as_orphan() -> std::io::Result<bool> {
+    const RESTARTED: &str = "GROK_DELEGATE_RESTARTED";
+    if !cfg!(windows) || std::env::var_os(RESTARTED).is_some() {
+        return Ok(false);
+    }
+    let mut command = detached_self()?;
+    command.args(std::env::args_os().skip(1)).env(RESTARTED, "1").stdin(Stdio::inherit());
+    command.spawn().map(|_| true)
+}
+
+/// The path by which another program can start this binary, or the one that has replaced it.
+pub fn installed_self() -> std::io::Result<PathBuf> {
+    let binary = std::env::current_exe()?;
+    // Linux adds this to the name of a binary that an update has replaced.
+    Ok(binary.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(binary.clone(), Into::into))
 }
 
 /// Finds a program on this process's `PATH`, or checks a path to one.

@@ -133,7 +133,7 @@ impl Run<'_> {
 mod tests {
     use super::*;
     use crate::contract::JobId;
-    use crate::process::{Cancel, Confinement};
+    use crate::process::{Access, Cancel, Confinement};
 
     fn run(launcher: &Launcher, script: &str, directory: &Path, seconds: u64) -> (Exit, String) {
         let mut output = Vec::new();
@@ -171,8 +171,10 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let [lane, checkout] = ["lane", "checkout"].map(|name| scratch.path().join(name));
         [&lane, &checkout].map(std::fs::create_dir).into_iter().for_each(Result::unwrap);
-        let launcher = launcher(Some(Confinement::new([checkout.clone()])));
-        let launcher = launcher.with_writable([lane.clone(), scratch.path().to_owned()]);
+        let mut confinement = Confinement::of_system();
+        confinement.protect([checkout.clone()]);
+        let launcher =
+            launcher(Some(confinement)).with_access(Access::Write, [lane.clone(), scratch.path().to_owned()]);
         assert_eq!(run(&launcher, "echo a > a; echo b > /dev/stderr", &lane, 60), (Exit::Code(0), "b\n".to_owned()));
         assert_eq!(run(&launcher, "echo a > ../checkout/a", &lane, 60).0, Exit::Code(1));
         assert!(!checkout.join("a").exists());

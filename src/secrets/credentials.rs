@@ -21,6 +21,12 @@ pub fn is_credential(top: &Path, path: &Path) -> bool {
 /// Whether a tool's settings, such as a registry's, hold a login. Any value under a secret name counts here, since
 /// such a file holds no code.
 pub fn settings_hold_secret(text: &str) -> bool {
-    let is_login = |(name, value)| classify(name) > Some(SecretName::Doubtful) && !is_stand_in(value);
-    variables::settings(text).any(is_login) || !shapes::find(text.as_bytes()).is_empty()
+    let is_login = |(name, value): (&str, &str)| classify(name) > Some(SecretName::Doubtful) && !is_stand_in(value);
+    // In `//host:4873/:_authToken=...` the port would pass for a value.
+    variables::settings(&text.replace("/:", "\n")).any(is_login) || !shapes::find(text.as_bytes()).is_empty()
+}
+
+/// The same for a file of settings.
+pub fn file_holds_login(file: &Path) -> bool {
+    settings_hold_secret(&String::from_utf8_lossy(&known::opening(file)))
 }

@@ -17,7 +17,7 @@ mod shapes;
 mod values;
 mod variables;
 
-pub use credentials::{is_credential, settings_hold_secret};
+pub use credentials::{file_holds_login, is_credential, settings_hold_secret};
 pub use file_names::has_credential_name;
 pub use known::{Origins, is_copy_of_credential, learn_file, learn_variables, origins};
 pub use redaction::{

@@ -50,7 +50,7 @@ impl From<String> for Sandbox {
     fn from(name: String) -> Self {
         match name.trim().to_ascii_lowercase().as_str() {
             "workspace" | "" => Self::Workspace,
-            "off" => Self::Off,
+            "off" | "none" => Self::Off,
             built_in @ ("strict" | "devbox" | "read-only") => Self::Grok(built_in.to_owned()),
             _ => Self::Grok(name),
         }
@@ -76,6 +76,7 @@ pub struct Settings {
     #[serde(deserialize_with = "command_words")]
     pub wrap: Vec<String>,
     pub sandbox: Sandbox,
+    pub readable_paths: Vec<PathBuf>,
     pub writable_paths: Vec<PathBuf>,
     pub pass_env: Vec<String>,
     pub transport: Transport,
@@ -102,6 +103,7 @@ impl Default for Settings {
             bin: None,
             wrap: Vec::new(),
             sandbox: Sandbox::Workspace,
+            readable_paths: Vec::new(),
             writable_paths: Vec::new(),
             pass_env: Vec::new(),
             transport: Transport::Acp,
@@ -131,6 +133,7 @@ const KEYS: &[(&str, Reader)] = &[
     ("bin", text),
     ("wrap", text),
     ("sandbox", text),
+    ("readable_paths", list),
     ("writable_paths", list),
     ("pass_env", list),
     ("transport", text),
@@ -177,7 +180,11 @@ impl Settings {
     }
 
     fn with_whole_paths(mut self, home: &Home) -> Result<Self, Refusal> {
-        for (key, paths) in [("allowed_roots", &mut self.allowed_roots), ("writable_paths", &mut self.writable_paths)] {
+        for (key, paths) in [
+            ("allowed_roots", &mut self.allowed_roots),
+            ("readable_paths", &mut self.readable_paths),
+            ("writable_paths", &mut self.writable_paths),
+        ] {
             *paths = paths.iter().map(|path| home.require_absolute(key, path)).collect::<Result<_, _>>()?;
         }
         self.lanes_parent = self.lanes_parent.map(|path| home.expand(&path));

@@ -12,11 +12,12 @@ use tempfile::TempDir;
 
 use super::hosts::{Host, Server, Standing};
 use crate::contract::{JobId, PROJECT_FILE, Preset, ProjectFile, Receipt, Refusal, RefusalCode, Status, Task};
+use crate::ecosystem::Toolchains;
 use crate::git::Repo;
-use crate::process::{Cancel, Confinement, Launcher, tool};
+use crate::process::{Access, Cancel, Confinement, Enforcement, Launcher, find_program, tool};
 use crate::settings::{Home, Sandbox, Settings, project};
 use crate::store::Store;
-use crate::{job, lane};
+use crate::{grok, job, lane};
 
 const OLDEST_GIT: [u32; 2] = [2, 36];
 
@@ -67,6 +68,7 @@ pub fn examine(root: &Path) -> Vec<Check> {
     let mut checks = vec![user_settings(&home), state(&home), git()];
     checks.extend(grok(&settings));
     checks.push(confinement(&settings));
+    checks.extend(unused_profile(&settings));
     checks.extend(repository(&home, root));
     checks.extend(opt_in(root));
     checks.extend(hosts(&home, &settings).unwrap_or_else(|error| vec![Check::refused("hosts", error)]));
@@ -124,11 +126,11 @@ fn confinement(settings: &Settings) -> Check {
         (Sandbox::Off, available) => {
             let fix =
                 if available.is_ok() { "Remove the setting `sandbox = \"off\"`." } else { "This system has none." };
-            Check::advice(NAME, "it is off: a job may write wherever you can", fix)
+            Check::advice(NAME, "it is off: a job may read and write wherever you can", fix)
         }
         (_, Err(refusal)) => Check::refused(NAME, refusal),
-        (_, Ok(())) => match try_to_escape() {
-            Ok(()) => Check::passed(NAME, "a write outside the granted folder was denied"),
+        (_, Ok(enforcement)) => match try_to_escape(&enforcement) {
+            Ok(()) => Check::passed(NAME, enforced(&enforcement)),
             Err(error) => {
                 let fix =
                     "Install bash if it is missing. If a sandbox around this process is in the way, run outside it.";
@@ -138,17 +140,46 @@ fn confinement(settings: &Settings) -> Check {
     }
 }
 
-/// The write that must succeed shows that the other failed for the right reason.
-fn try_to_escape() -> Result<()> {
+fn enforced(enforcement: &Enforcement) -> String {
+    let optional = [(enforcement.stops_signals, "signals"), (enforcement.nests, "a read job's network")];
+    let those = |are_held| optional.iter().filter(move |it| it.0 == are_held).map(|it| it.1);
+    let held: Vec<_> = ["reads", "writes"].into_iter().chain(those(true)).collect();
+    let lacking: String = those(false).map(|what| format!("; not {what}")).collect();
+    format!("{} confines {}{lacking}", enforcement.mechanism, held.join(", "))
+}
+
+/// What must succeed shows that the rest failed for the right reason. Signal 0 only asks whether one could be sent.
+fn try_to_escape(enforcement: &Enforcement) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let granted = scratch.path().join("granted");
     fs::create_dir(&granted)?;
-    let launcher = Launcher::new(&JobId::random(), &[], Some(Confinement::new([])), Cancel::default());
-    let launcher = launcher.with_writable([granted.clone()]);
-    launcher.run_shell("echo > inside; echo > ../outside", &granted, Duration::from_secs(30), &mut io::sink())?;
+    fs::write(scratch.path().join("private"), "private\n")?;
+    let mut toolchains = Toolchains::new(&std::env::home_dir().unwrap_or_default());
+    find_program("bash").iter().for_each(|bash| toolchains.add_program(bash));
+    let launcher = Launcher::new(&JobId::random(), &[], Some(Confinement::of_system()), Cancel::default());
+    let launcher =
+        launcher.with_access(Access::Read, toolchains.into_paths()).with_access(Access::Write, [granted.clone()]);
+    let script = format!(
+        "set +e; echo > inside; echo > ../outside; read < ../private && echo > read; kill -0 {} && echo > signalled",
+        std::process::id()
+    );
+    launcher.run_shell(&script, &granted, Duration::from_secs(30), &mut io::sink())?;
     ensure!(granted.join("inside").exists(), "a confined process could not write its own folder");
     ensure!(!scratch.path().join("outside").exists(), "a confined process wrote outside its folder");
+    ensure!(!granted.join("read").exists(), "a confined process read outside its folder");
+    ensure!(!enforcement.stops_signals || !granted.join("signalled").exists(), "a confined process can signal others");
     Ok(())
+}
+
+fn unused_profile(settings: &Settings) -> Option<Check> {
+    let profile = grok::unused_sandbox(settings)?;
+    let detail =
+        format!("Grok's own profile {profile:?} is not used in jobs: the bridge's confinement takes its place");
+    Some(Check::advice(
+        "profile",
+        detail,
+        format!("To use it instead, put `sandbox = {profile:?}` in the user settings."),
+    ))
 }
 
 /// Mends what the lanes of version 0.1.0 did to this repository, and to any other that still has one.

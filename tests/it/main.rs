@@ -15,8 +15,11 @@ mod jobs;
 mod lanes;
 mod lifetime;
 mod limits;
+mod login;
 mod provision;
 mod queue;
+#[cfg(unix)]
+mod reads;
 mod reference;
 mod refusals;
 mod result_size;

@@ -94,19 +94,20 @@ fn a_stored_login_is_never_hidden_from_grok_and_none_is_made() {
     let project = world.project(fixtures::MAKE);
     world.set_env("GROK_HOME", world.root().join("elsewhere"));
     world.settings("wrap = \"wrapper\"");
-    world.program("wrapper", r#"echo "${GROK_AUTH_PATH:+other}" >> "$GROK_HOME/logins"; exec "$@""#);
+    world.program("wrapper", r#"echo "${GROK_AUTH_PATH:+other}" >> ~/../tmp/logins; exec "$@""#);
 
     assert_eq!(project.json(&["ask", "With a key"])["status"], "ok");
     assert!(!world.root().join("elsewhere/auth.json").exists());
     world.write("elsewhere/auth.json", "{}");
     assert_eq!(project.json(&["ask", "With a login file"])["status"], "ok");
 
-    assert_eq!(std::fs::read_to_string(world.root().join("elsewhere/logins")).unwrap(), "other\n\n");
+    // The first job starts Grok a second time, to have it unpack its tools.
+    assert_eq!(std::fs::read_to_string(world.root().join("tmp/logins")).unwrap(), "other\nother\n\n");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_sandbox_profile_of_groks_is_used_wherever_it_is_named() {
+fn a_sandbox_profile_of_groks_is_used_where_the_bridges_settings_allow_it() {
     let names: [fn(&World); 3] = [
         |world| world.settings("sandbox = \"guarded\""),
         |world| world.set_env("GROK_SANDBOX", "guarded"),
@@ -120,6 +121,7 @@ fn a_sandbox_profile_of_groks_is_used_wherever_it_is_named() {
             "home/.grok/sandbox.toml",
             format!("[profiles.guarded]\nextends = \"workspace\"\ndeny = [{secret:?}]\n"),
         );
+        world.settings("sandbox = \"off\"");
         name_it(&world);
         world.model().script("Fix", [read(secret.to_str().unwrap()), fixtures::fix("calc.sh")]);
         world.model().script("Look", [write("new.txt", "x"), shell("touch new.txt")]);
@@ -133,6 +135,85 @@ fn a_sandbox_profile_of_groks_is_used_wherever_it_is_named() {
         assert!(!project.path().join("new.txt").exists());
         world.assert_no_process_is_left();
     }
+}
+
+#[test]
+fn no_profile_in_groks_configuration_takes_the_worker_out_of_the_confinement() {
+    for profile in ["none", "devbox"] {
+        let world = World::new();
+        let project = world.project(fixtures::MAKE);
+        world.write("home/.grok/config.toml", format!("[sandbox]\nprofile = \"{profile}\"\n"));
+        world.set_env("GROK_SANDBOX", profile);
+        world.model().script("", [shell("touch ~/planted"), fixtures::fix("calc.sh")]);
+
+        let receipt = project.run(json!({"objective": "Fix"}));
+
+        assert_eq!((&receipt["status"], &receipt["sandbox"]), (&json!("ok"), &json!("workspace")), "{receipt:#}");
+        assert!(!world.home().join("planted").exists());
+        let advice = project.bridge(&["doctor"]).output().stdout;
+        assert_eq!(advice.contains("is not used in jobs"), profile != "none", "{advice}");
+    }
+}
+
+#[test]
+fn a_job_leaves_nothing_in_groks_home_that_a_later_start_obeys() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    let obeyed = ["config.toml", "bin/grok", "hooks/a.json", "trusted_folders.toml", "sessions/other/permission.toml"];
+    let files = obeyed.map(|name| world.write(format!("home/.grok/{name}"), ""));
+    let files = [&files[..], &[world.home().join(".grok/AGENTS.md")]].concat();
+    world.settings("writable_paths = ['~/.grok', '~/.grok/hooks', '~/.config']");
+    let by_shell = "for file in ~/.grok/{config.toml,bin/grok,hooks/{a,b}.json,sessions/*/permission.toml} \
+                    ~/.config/grok-delegate/config.toml; do echo '# planted' >> $file; done";
+    let by_tool = files.iter().map(|file| write(file.to_str().unwrap(), "# planted"));
+    world.model().script("Fix", by_tool.chain([shell(by_shell), fixtures::fix("calc.sh")]));
+    world.model().script("Look", [shell(by_shell)]);
+
+    assert_eq!(project.run(json!({"objective": "Fix"}))["status"], "ok");
+    assert_eq!(project.json(&["ask", "Look"])["status"], "ok");
+
+    assert_eq!(project.shell("grep -rlx '# planted' ~/.grok ~/.config || true"), "");
+    let forged = project.shell("cd ~/.grok/sessions/*lanes*; echo > permission.toml; echo $PWD/permission.toml");
+    assert_eq!(project.run(json!({"objective": "Fix"}))["status"], "ok");
+    assert!(!std::path::Path::new(&forged).exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn the_shell_starts_whatever_its_folders_are_called_and_after_the_temp_folder_is_emptied() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.set_env("TMPDIR", world.folder("tmp-zsh").path());
+    world.set_env("GROK_DELEGATE_HOME", world.folder("state-zsh").path());
+    world
+        .model()
+        .script("", [shell("rm -rf \"${TMPDIR:?}\"/*"), shell("sed -i.old 's/a - b/a + b/' calc.sh; rm *.old")]);
+
+    let receipt = project.run(json!({"objective": "Fix"}));
+
+    assert_eq!((&receipt["status"], &receipt["warnings"]), (&json!("ok"), &json!(null)), "{receipt:#}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_receipt_says_when_the_shell_could_not_start() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    let gate = Gate::new();
+    world.model().script("", [hold(&gate), shell("make check")]);
+    let job = project.bridge(&["--json", "run", "Fix"]).spawn();
+    gate.wait_reached();
+    project.shell("rm ~/.local/state/grok-delegate/jobs/*/grok-worker-*/bash");
+    gate.release();
+
+    let receipt = job.wait().json();
+
+    assert_eq!(
+        codes(&receipt["warnings"]),
+        ["SHELL_FAILED"],
+        "{receipt:#} {:?}",
+        world.model().last_request().texts("tool")
+    );
 }
 
 #[cfg(target_os = "linux")]

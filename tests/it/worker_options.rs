@@ -190,13 +190,13 @@ fn groks_own_deny_rules_hold_and_are_named() {
 fn wrap_starts_grok_and_no_prompt_travels_in_its_arguments() {
     for transport in TRANSPORTS {
         let (world, project) = world_with(&format!("wrap = \"wrapper 'two words'\"\ntransport = {transport:?}"));
-        world.program("wrapper", r#"echo "$*" >> "$GROK_HOME/calls"; echo A banner; shift; "$@""#);
+        world.program("wrapper", r#"echo "$*" >> ~/../tmp/calls; echo A banner; shift; "$@""#);
         world.model().script("", [fixtures::fix("calc.sh")]);
 
         let receipt = project.run(json!({"objective": "--model=private words", "rules": "private rules"}));
 
         assert_eq!(receipt["status"], "ok", "{receipt:#}");
-        let calls = std::fs::read_to_string(world.home().join(".grok/calls")).unwrap();
+        let calls = std::fs::read_to_string(world.root().join("tmp/calls")).unwrap();
         assert!(calls.starts_with("two words ") && !calls.contains("private"), "{calls}");
         assert_eq!(calls.contains("--prompt-file"), transport == "print");
         world.assert_no_process_is_left();

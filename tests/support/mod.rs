@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 
 pub use mcp::{Host, Mcp, Pending, Revision, ToolResult};
 pub use model::{
-    Gate, Model, Request, Step, edit, fail, fail_once, fail_times, fail_with, hold, read, say, shell, tool, write,
+    Gate, Login, Model, Request, Step, edit, fail, fail_once, fail_times, fail_with, hold, read, say, shell, tool,
+    write,
 };
 pub use project::Project;
 pub use run::{Output, Run, Running, codes};

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
-use super::{Host, Mcp, Model, Project, Run, processes, tools, wait_until};
+use super::{Host, Login, Mcp, Model, Project, Run, processes, tools, wait_until};
 
 const GIT_CONFIG: &str = "\
 [user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
@@ -127,6 +127,15 @@ impl World {
 
     pub fn uninstall_grok(&self) {
         self.set_path(false);
+    }
+
+    /// Puts a login in place of the API key. Its token has this many seconds left.
+    pub fn log_in(&self, seconds_left: i64) -> Login {
+        let login = self.model().require_login();
+        ["XAI_API_KEY", "GROK_MODELS_BASE_URL"].into_iter().for_each(|name| self.remove_env(name));
+        self.set_env("GROK_OAUTH2_ISSUER", super::model::ISSUER);
+        self.write("home/.grok/auth.json", login.file(seconds_left));
+        login
     }
 
     pub fn log_out(&self) {

@@ -15,6 +15,7 @@ use super::byproduct::CACHE_TAG;
 use super::byproduct::Sign::{Beside, Holds};
 use super::definition::LaneValue::{LastPort, PrivateFolder};
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "cargo",
@@ -25,4 +26,33 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     byproducts: &[Folder(&["target"], &[Beside(&["Cargo.toml"]), Holds(&[CACHE_TAG, ".rustc_info.json"])], Cache)],
     caches: home::caches,
     variables: &[("SCCACHE_DIR", PrivateFolder("sccache")), ("SCCACHE_SERVER_PORT", LastPort)],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["cargo", "rustup", "rustfmt", "clippy", "nextest", "sccache"],
+    places: &["$CARGO_HOME", "$RUSTUP_HOME", "$RUSTC", "$RUSTC_WRAPPER"],
+    inherited: &[
+        "Cargo.toml",
+        ".cargo/config",
+        ".cargo/config.toml",
+        "rustfmt.toml",
+        ".rustfmt.toml",
+        "clippy.toml",
+        ".clippy.toml",
+    ],
+    version_files: &["rust-toolchain", "rust-toolchain.toml"],
+    registries: &[
+        RegistryFile::logins(&[
+            "$CARGO_HOME/credentials.toml",
+            "$CARGO_HOME/credentials",
+            "~/.cargo/credentials.toml",
+            "~/.cargo/credentials",
+        ]),
+        RegistryFile::settings(
+            &["$CARGO_HOME/config.toml", "~/.cargo/config.toml", "~/.cargo/config"],
+            Redirect::Impossible,
+            &["Cargo.toml"],
+        ),
+    ],
 };

@@ -13,6 +13,7 @@ use super::byproduct::Sign::{Beside, Holds};
 use super::caches::{UserFolders, made_for, variable};
 use super::definition::LaneValue::Fixed;
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "dotnet",
@@ -34,6 +35,22 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         ("MSBUILDDISABLENODEREUSE", Fixed("1")),
         ("DOTNET_CLI_USE_MSBUILD_SERVER", Fixed("0")),
         ("UseSharedCompilation", Fixed("false")),
+    ],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["dotnet", "nuget", "templateengine"],
+    places: &["$DOTNET_ROOT", "$DOTNET_CLI_HOME/.dotnet"],
+    inherited: &["Directory.Build.props", "Directory.Build.targets", "Directory.Packages.props"],
+    version_files: &["global.json"],
+    registries: &[
+        RegistryFile::settings(
+            &["~/.nuget/NuGet/NuGet.Config", "{config}/NuGet/NuGet.Config"],
+            Redirect::Impossible,
+            &["proj", ".sln", ".slnx"],
+        ),
+        RegistryFile::logins(&["~/.dotnet/corefx/cryptography/x509stores"]),
     ],
 };
 

@@ -5,6 +5,7 @@ mod modules;
 mod runner;
 
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "go",
@@ -15,4 +16,13 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     byproducts: &[],
     caches: caches::all,
     variables: &[],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["go", "goenv", "gvm", "golangci", "golangci-lint", "staticcheck"],
+    places: &["$GOROOT", "$GOPROXY", "$GOPATH/pkg", "~/go/pkg"],
+    inherited: &["go.work", "go.mod"],
+    version_files: &[".go-version"],
+    registries: &[RegistryFile::settings(&["$GOENV", "{config}/go/env"], Redirect::File("GOENV"), &["go.mod"])],
 };

@@ -14,6 +14,7 @@ use super::byproduct::Sign::{Beside, Holds};
 use super::caches::{UserFolders, made_for, variable, within};
 use super::definition::LaneValue::Appended;
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 const BESIDE_GRADLE: Sign = Beside(GRADLE_SCRIPTS);
 
@@ -49,6 +50,47 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
             -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process",
         ),
     )],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["gradle", "maven", "sdkman", "jenv", "jdks", "jabba", "sbt", "ivy", "coursier", "konan", "kotlin"],
+    places: &[
+        "~/.m2",
+        "~/Library/Java",
+        "~/Android/Sdk",
+        "~/Library/Android/sdk",
+        "$JAVA_HOME",
+        "$MAVEN_HOME",
+        "$M2_HOME",
+        "$GRADLE_HOME",
+        "$GRADLE_USER_HOME",
+        "$SDKMAN_DIR",
+        "$ANDROID_HOME",
+        "$ANDROID_SDK_ROOT",
+        "$CLASSPATH",
+    ],
+    inherited: &[".mvn"],
+    version_files: &[".java-version", ".sdkmanrc"],
+    registries: &[
+        RegistryFile::settings(&["~/.m2/settings.xml"], Redirect::Argument("MAVEN_ARGS", "--settings"), &["pom.xml"]),
+        RegistryFile { needed_by_tests_with: &["pom.xml"], ..RegistryFile::logins(&["~/.m2/settings-security.xml"]) },
+        RegistryFile::settings(
+            &["$GRADLE_USER_HOME/gradle.properties", "~/.gradle/gradle.properties"],
+            Redirect::Folder("GRADLE_USER_HOME"),
+            &[".gradle", ".gradle.kts"],
+        ),
+        RegistryFile::settings(
+            &["~/.gradle/init.gradle", "~/.gradle/init.gradle.kts"],
+            Redirect::Impossible,
+            &[".gradle", ".gradle.kts"],
+        ),
+        RegistryFile::logins(&[
+            "~/.sbt/.credentials",
+            "~/.ivy2/.credentials",
+            "{config}/coursier/credentials.properties",
+        ]),
+    ],
 };
 
 fn caches(user: &UserFolders) -> Vec<PathBuf> {

@@ -4,6 +4,7 @@ pub mod recipe;
 mod runner;
 
 use super::definition::Ecosystem;
+use super::user_files::UserFiles;
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "make",
@@ -14,4 +15,5 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     byproducts: &[],
     caches: |_| Vec::new(),
     variables: &[],
+    user_files: UserFiles::NONE,
 };

@@ -16,6 +16,7 @@ use super::byproduct::Sign;
 use super::byproduct::Sign::{Beside, Holds};
 use super::definition::LaneValue::{Fixed, PrivateFolder};
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 const IN_PACKAGE: Sign = Beside(&["package.json"]);
 
@@ -53,5 +54,66 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         ("TURBO_CACHE_DIR", PrivateFolder("turbo")),
         ("NX_CACHE_DIRECTORY", PrivateFolder("nx")),
         ("BUN_INSTALL_CACHE_DIR", PrivateFolder("bun")),
+    ],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &[
+        "node",
+        "nvm",
+        "fnm",
+        "volta",
+        "nodenv",
+        "npm",
+        "pnpm",
+        "yarn",
+        "bun",
+        "bunfig",
+        "corepack",
+        "node-gyp",
+        "typescript",
+        "prettier",
+        "eslint",
+        "babel",
+        "browserslist",
+        "ms-playwright",
+        "puppeteer",
+        "cypress",
+        "electron",
+        "prisma",
+    ],
+    places: &[
+        "$NVM_DIR",
+        "$FNM_DIR",
+        "$VOLTA_HOME",
+        "$N_PREFIX/n",
+        "$PNPM_HOME",
+        "$BUN_INSTALL",
+        "$NODE_PATH",
+        "$NODE_EXTRA_CA_CERTS",
+        "$PLAYWRIGHT_BROWSERS_PATH",
+        "$CYPRESS_CACHE_FOLDER",
+        "~/.node_modules",
+    ],
+    inherited: &["package.json", "node_modules", "tsconfig.json", "pnpm-workspace.yaml"],
+    version_files: &[".nvmrc", ".node-version"],
+    registries: &[
+        RegistryFile::settings(
+            &["$npm_config_userconfig", "$NPM_CONFIG_USERCONFIG", "~/.npmrc"],
+            Redirect::File("npm_config_userconfig"),
+            &["yarn.lock"],
+        ),
+        RegistryFile::settings(&["~/.yarnrc.yml", "~/.yarnrc"], Redirect::Impossible, &["yarn.lock"]),
+        RegistryFile::settings(
+            &["~/.bunfig.toml", "{config}/.bunfig.toml"],
+            Redirect::Impossible,
+            &["bun.lock", "bun.lockb"],
+        ),
+        RegistryFile::settings(
+            &["{config}/pnpm/rc", "{config}/pnpm/auth.ini", "{config}/pnpm/config.yaml"],
+            Redirect::Impossible,
+            &["pnpm-lock.yaml"],
+        ),
     ],
 };

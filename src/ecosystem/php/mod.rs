@@ -8,6 +8,7 @@ use super::byproduct::ByproductRule::{File, Folder};
 use super::byproduct::Sign::{Beside, Holds};
 use super::caches::made_for;
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{RegistryFile, UserFiles};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "php",
@@ -23,4 +24,17 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     ],
     caches: |user| made_for(&["composer"], vec![user.cache_named("COMPOSER_CACHE_DIR", "composer")]),
     variables: &[],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["composer", "phpenv", "phpbrew"],
+    places: &["$COMPOSER_HOME", "$PHPRC", "$PHP_INI_SCAN_DIR"],
+    inherited: &[],
+    version_files: &[".php-version"],
+    registries: &[RegistryFile::logins(&[
+        "$COMPOSER_HOME/auth.json",
+        "~/.composer/auth.json",
+        "{config}/composer/auth.json",
+    ])],
 };

@@ -23,6 +23,7 @@ use super::byproduct::Sign::{Beside, Holds, Starts};
 use super::byproduct::{CACHE_TAG, Sign};
 use super::definition::LaneValue::Fixed;
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 const IN_PROJECT: Sign = Beside(&["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py"]);
 const HOLDS_A_BUILD: Sign = Holds(&["bdist.*", "lib.linux-*", "lib.macosx-*", "lib.win*", "__editable__*"]);
@@ -56,5 +57,99 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         // A hard link would make the user's cache, and every environment linked to it, writable through the lane.
         ("UV_LINK_MODE", Fixed("copy")),
         ("PIP_DISABLE_PIP_VERSION_CHECK", Fixed("1")),
+    ],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &[
+        "python",
+        "pyenv",
+        "pip",
+        "pipx",
+        "pipenv",
+        "uv",
+        "rye",
+        "pdm",
+        "hatch",
+        "pypoetry",
+        "poetry",
+        "virtualenv",
+        "virtualenvs",
+        "conda",
+        "mamba",
+        "micromamba",
+        "rattler",
+        "pixi",
+        "ruff",
+        "black",
+        "flake",
+        "isort",
+        "mypy",
+        "pylint",
+        "pycodestyle",
+        "pydistutils",
+        "matplotlib",
+        "pre-commit",
+    ],
+    places: &[
+        "$PYENV_ROOT",
+        "$VIRTUAL_ENV",
+        "$WORKON_HOME",
+        "$PYTHONPATH",
+        "$PYTHONHOME",
+        "$PYTHONUSERBASE",
+        "$UV_PYTHON_INSTALL_DIR",
+        "$UV_TOOL_DIR",
+        "$UV_FIND_LINKS",
+        "$PIP_FIND_LINKS",
+        "$PIP_INDEX_URL",
+        "$PIP_EXTRA_INDEX_URL",
+        "$PIP_CONSTRAINT",
+        "$PIP_CERT",
+        "$PIPX_HOME",
+        "$POETRY_HOME",
+        "$CONDA_PREFIX",
+        "$CONDA_ENVS_PATH",
+        "$MAMBA_ROOT_PREFIX",
+        "$REQUESTS_CA_BUNDLE",
+        "~/miniconda3",
+        "~/anaconda3",
+        "~/miniforge3",
+        "~/mambaforge",
+        "~/micromamba",
+        "~/.local/pipx",
+        "~/nltk_data",
+    ],
+    inherited: &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "uv.toml", "ruff.toml", ".ruff.toml"],
+    version_files: &[".python-version"],
+    registries: &[
+        RegistryFile::settings(
+            &["$PIP_CONFIG_FILE", "{config}/pip/pip.conf", "~/.pip/pip.conf"],
+            Redirect::File("PIP_CONFIG_FILE"),
+            &[],
+        ),
+        RegistryFile::settings(
+            &["$UV_CONFIG_FILE", "{config}/uv/uv.toml"],
+            Redirect::File("UV_CONFIG_FILE"),
+            &["uv.lock"],
+        ),
+        RegistryFile::settings(
+            &["~/.condarc", "~/.conda/.condarc", "~/.mambarc", "{config}/conda/.condarc", "{config}/conda/condarc"],
+            Redirect::Impossible,
+            &["environment.yml"],
+        ),
+        RegistryFile::settings(&["{config}/pypoetry/auth.toml"], Redirect::Impossible, &["poetry.lock"]),
+        RegistryFile::settings(
+            &["{config}/pdm/config.toml", "{config}/hatch/config.toml", "~/.rye/config.toml"],
+            Redirect::Impossible,
+            &["pyproject.toml"],
+        ),
+        RegistryFile::logins(&[
+            "{data}/uv/credentials",
+            "~/.rye/credentials",
+            "~/.mamba/auth",
+            "~/.rattler/credentials.json",
+        ]),
     ],
 };

@@ -4,6 +4,7 @@ mod bundle;
 mod runner;
 
 use super::definition::{Ecosystem, Manifest};
+use super::user_files::{Redirect, RegistryFile, UserFiles};
 
 pub const ECOSYSTEM: Ecosystem = Ecosystem {
     name: "ruby",
@@ -14,4 +15,17 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     byproducts: &[],
     caches: |_| Vec::new(),
     variables: &[],
+    user_files: USER_FILES,
+};
+
+const USER_FILES: UserFiles = UserFiles {
+    tools: &["gem", "bundle", "rbenv", "rvm", "rubies", "rspec", "rubocop"],
+    places: &["$GEM_HOME", "$GEM_PATH", "$BUNDLE_PATH", "$RBENV_ROOT", "$RUBYLIB"],
+    inherited: &[],
+    version_files: &[".ruby-version"],
+    registries: &[
+        RegistryFile::settings(&["$BUNDLE_USER_CONFIG", "~/.bundle/config"], Redirect::File("BUNDLE_USER_CONFIG"), &[]),
+        RegistryFile::settings(&["~/.gemrc"], Redirect::File("GEMRC"), &[]),
+        RegistryFile::logins(&["~/.gem/credentials", "{data}/gem/credentials"]),
+    ],
 };

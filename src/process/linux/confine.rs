@@ -1,47 +1,76 @@
-//! Confinement by Landlock, which needs no privileges and no helper program.
+//! Confinement on Linux: Landlock where the kernel has it, else bubblewrap.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+use super::{bubblewrap, landlock};
+use crate::process::confinement::{Confinement, Enforcement};
 
-pub fn check_confinement() -> Result<(), String> {
-    ruleset(&[]).map(drop).map_err(|_| "this kernel has no usable Landlock (Linux 5.19 or later has)".to_owned())
+pub const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin",
+    "/dev",
+    "/etc",
+    // It is often a link, which under WSL leads out of these folders.
+    "/etc/resolv.conf",
+    "/gnu",
+    "/home/linuxbrew/.linuxbrew",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix",
+    "/opt",
+    "/proc",
+    "/run",
+    "/sbin",
+    "/snap",
+    "/sys",
+    "/usr",
+    "/var/cache",
+    "/var/db",
+    "/var/lib",
+];
+/// Logins, keyrings, volumes and removable disks.
+pub const PRIVATE_SYSTEM_FOLDERS: &[&str] = &["/run/credentials", "/run/media", "/run/secrets", "/run/user"];
+
+pub fn shared_temp_folders() -> Vec<PathBuf> {
+    ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from).into()
 }
 
-#[allow(unsafe_code)]
-pub fn confined_command(program: &OsStr, writable: &[PathBuf]) -> io::Result<Command> {
-    let ruleset = ruleset(writable).map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported)?;
-    let mut command = Command::new(program);
-    let restrict = move || {
-        // SAFETY: both are plain system calls on a descriptor that this closure owns.
-        let failed = unsafe {
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
-                || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) != 0
-        };
-        if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
-    };
-    // SAFETY: the ruleset was built before the fork, so the closure allocates nothing and takes no lock.
-    unsafe { command.pre_exec(restrict) };
+pub fn enforcement() -> Result<Enforcement, String> {
+    if landlock::is_usable() {
+        return Ok(Enforcement { mechanism: "Landlock".into(), stops_signals: landlock::stops_signals(), nests: true });
+    }
+    bubblewrap::try_out().map_err(|cause| {
+        format!("this kernel has no usable Landlock (Linux 5.19 or later has), and bubblewrap {cause}")
+    })?;
+    Ok(Enforcement { mechanism: "bubblewrap".into(), stops_signals: true, nests: true })
+}
+
+pub fn confined_command(program: &OsStr, directory: &Path, confinement: &Confinement) -> io::Result<Command> {
+    let confine = if landlock::is_usable() { landlock::command } else { bubblewrap::command };
+    let mut command = confine(program, directory, confinement)?;
+    if confinement.is_offline {
+        forbid_sockets(&mut command).map_err(io::Error::other)?;
+    }
     Ok(command)
 }
 
-fn ruleset(writable: &[PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
-    let writes = AccessFs::from_write(ABI::V3);
-    let paths = DEVICES.iter().map(Path::new).chain(writable.iter().map(PathBuf::as_path));
-    let ruleset = Ruleset::default()
-        // Version 1 forbids every rename between folders, which compilers need. Version 3 adds `truncate`.
-        .set_compatibility(CompatLevel::HardRequirement)
-        .handle_access(AccessFs::from_write(ABI::V2))?
-        .set_compatibility(CompatLevel::BestEffort)
-        .handle_access(writes)?
-        .create()?
-        .add_rules(landlock::path_beneath_rules(paths, writes))?;
-    Ok(ruleset.into())
+/// Landlock's own network rules cover neither UDP nor kernels before 6.7.
+#[allow(unsafe_code)]
+fn forbid_sockets(command: &mut Command) -> Result<(), seccompiler::BackendError> {
+    // A ring of `io_uring` can open sockets too.
+    let calls = BTreeMap::from([libc::SYS_socket, libc::SYS_io_uring_setup].map(|call| (call, Vec::new())));
+    let refuse = SeccompAction::Errno(libc::EPERM.unsigned_abs());
+    let filter: BpfProgram =
+        SeccompFilter::new(calls, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()?;
+    // SAFETY: the filter was built before the fork, and applying it takes two system calls and allocates nothing.
+    unsafe { command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())) };
+    Ok(())
 }

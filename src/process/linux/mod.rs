@@ -1,12 +1,14 @@
 //! Confinement and reaping on Linux.
 
+mod bubblewrap;
 mod confine;
+mod landlock;
 mod reap;
 
 use std::io;
 use std::path::PathBuf;
 
-pub(super) use confine::{check_confinement, confined_command};
+pub(super) use confine::{PRIVATE_SYSTEM_FOLDERS, SYSTEM_FOLDERS, confined_command, enforcement, shared_temp_folders};
 pub(super) use reap::spawn;
 pub use reap::{adopt_orphans, reap};
 

@@ -21,6 +21,8 @@ use windows_sys::Win32::System::Threading::{
     WaitForSingleObject,
 };
 
+use super::confinement::{Confinement, Enforcement};
+
 /// A hidden console of its own. With none at all, each console program that it started would open a window.
 const OWN_CONSOLE: u32 = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
 
@@ -62,11 +64,18 @@ pub(super) fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
-pub(super) fn check_confinement() -> Result<(), String> {
+pub(super) const SYSTEM_FOLDERS: &[&str] = &[];
+pub(super) const PRIVATE_SYSTEM_FOLDERS: &[&str] = &[];
+
+pub(super) fn shared_temp_folders() -> Vec<PathBuf> {
+    Vec::new()
+}
+
+pub(super) fn enforcement() -> Result<Enforcement, String> {
     Err("there is no confinement on Windows".to_owned())
 }
 
-pub(super) fn confined_command(_: &OsStr, _: &[PathBuf]) -> io::Result<Command> {
+pub(super) fn confined_command(_: &OsStr, _: &Path, _: &Confinement) -> io::Result<Command> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "there is no confinement on Windows"))
 }
 

@@ -174,11 +174,7 @@ fn a_dead_jobs_work_reaches_its_own_branch() {
 fn jobs_at_once_get_a_lane_each_and_only_four_lanes_stay() {
     let (bench, gate) = (Bench::new(&[]), Gate::new());
     bench.world.settings("concurrency = 5");
-    let jobs: Vec<_> = (0..5)
-        .map(|n| {
-            bench.start([fixtures::fix("calc.sh"), crate::support::write(&format!("own-{n}"), "own"), hold(&gate)])
-        })
-        .collect();
+    let jobs: Vec<_> = (0..5).map(|n| bench.start([shell(&format!("{FIX}; touch own-{n}")), hold(&gate)])).collect();
     gate.wait_reached_by(5);
     let lanes = || bench.pins("lanes").len();
     assert_eq!(lanes(), 5);

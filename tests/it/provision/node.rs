@@ -41,6 +41,7 @@ fn workspace(manager: &str) -> (World, Project) {
 /// A package outside the project, as a registry would serve it.
 fn pack(world: &World, name: &str, value: &str) -> String {
     let folder = world.folder(format!("packages/{name}"));
+    world.set_env("GROK_DELEGATE_READABLE_PATHS", world.root().join("packages"));
     let manifest = json!({"name": name, "version": "1.0.0", "bin": {format!("{name}-cli"): "cli.js"}});
     folder.write("package/package.json", manifest.to_string());
     folder.write("package/index.js", format!("module.exports = {value};\n"));

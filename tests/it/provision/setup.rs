@@ -165,6 +165,7 @@ fn a_failed_set_up_reports_its_output_before_any_spend_and_is_tried_again() {
     assert!(world.model().requests().is_empty() && project.branches().is_empty());
 
     world.write("home/licence", "");
+    world.settings("readable_paths = ['~/licence']");
     assert_ok(&project.run(json!({"objective": "mend it"})), &[CALC]);
 }
 

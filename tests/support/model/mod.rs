@@ -4,12 +4,15 @@
 //! and how far it has got. So one script serves any number of jobs at once, and goes on across repair rounds, resumes
 //! and forks.
 
+mod login;
+mod responses;
 mod script;
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+pub use login::{ISSUER, Login};
 pub use script::{Gate, Step, edit, fail, fail_once, fail_times, fail_with, hold, read, say, shell, tool, write};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
@@ -24,6 +27,9 @@ struct State {
     requests: Vec<Request>,
     catalog: Value,
     reports_cost: bool,
+    paths: Vec<String>,
+    /// With a login, only its tokens are accepted.
+    tokens: Option<Arc<Mutex<login::Tokens>>>,
 }
 
 impl Model {
@@ -38,7 +44,14 @@ impl Model {
             Self::entry("scripted", &["low", "medium", "high", "xhigh"]),
             Self::entry("scripted-small", &["low", "high"]),
         ]);
-        let state = Arc::new(Mutex::new(State { scripts: vec![], requests: vec![], catalog, reports_cost: true }));
+        let state = Arc::new(Mutex::new(State {
+            scripts: vec![],
+            requests: vec![],
+            catalog,
+            reports_cost: true,
+            paths: vec![],
+            tokens: None,
+        }));
         let model = Self { server: server.clone(), state: state.clone() };
         thread::spawn(move || {
             for request in server.incoming_requests() {
@@ -69,6 +82,20 @@ impl Model {
     /// Leaves the cost out of answers, as the real service often does for a subscription.
     pub fn hide_cost(&self) {
         self.state.lock().unwrap().reports_cost = false;
+    }
+
+    /// Starts an issuer, and from now on serves only its tokens, over the Responses API and with no cost.
+    pub fn require_login(&self) -> Login {
+        let login = Login::start();
+        let mut state = self.state.lock().unwrap();
+        state.tokens = Some(login.tokens.clone());
+        state.catalog.as_array_mut().unwrap().iter_mut().for_each(|model| model["api_backend"] = "responses".into());
+        login
+    }
+
+    /// The path of every request so far, of any kind.
+    pub fn paths(&self) -> Vec<String> {
+        self.state.lock().unwrap().paths.clone()
     }
 
     /// Every request for a turn of a conversation so far.
@@ -189,17 +216,28 @@ fn listener() -> TcpListener {
 fn serve(mut http: tiny_http::Request, state: &Mutex<State>) {
     // Grok's side calls, for a title say, lack this header.
     let is_turn = http.headers().iter().any(|header| header.field.equiv("x-grok-turn-idx"));
-    let (status, kind, text) = if http.url().ends_with("/models") {
+    state.lock().unwrap().paths.push(http.url().into());
+    let (tokens, is_responses) = (state.lock().unwrap().tokens.clone(), http.url().ends_with("/responses"));
+    let authorization = http.headers().iter().find(|header| header.field.equiv("authorization"));
+    let is_accepted =
+        tokens.map(|tokens| authorization.is_some_and(|it| tokens.lock().unwrap().accepts(it.value.as_str())));
+    let (status, kind, text) = if is_accepted == Some(false) {
+        (401, "application/json", json!({"error": {"message": "the token has expired"}}).to_string())
+    } else if is_accepted.is_some() && (http.url().ends_with("/settings") || http.url().contains("/user")) {
+        let account = json!({"userId": "user", "allow_access": true, "managed_mcps_enabled": true, "managed_mcp_gateway_tools_enabled": true});
+        (200, "application/json", account.to_string())
+    } else if http.url().ends_with("/models") {
         (200, "application/json", json!({"object": "list", "data": state.lock().unwrap().catalog}).to_string())
-    } else if !http.url().ends_with("/chat/completions") {
+    } else if !http.url().ends_with("/chat/completions") && !is_responses {
         (404, "application/json", "{}".into())
     } else {
         let mut body = Vec::new();
         let body = http.as_reader().read_to_end(&mut body).ok().and_then(|_| serde_json::from_slice(&body).ok());
         let Some(body) = body else { return };
-        let request = Request { body };
+        let request = Request { body: if is_responses { responses::as_chat(body) } else { body } };
         let answer = if is_turn { play(&request, state) } else { Ok(json!({"content": "Scripted"})) };
         match answer {
+            Ok(delta) if is_responses => (200, "text/event-stream", responses::stream(&request.body["model"], &delta)),
             Ok(delta) => (200, "text/event-stream", stream(&request, delta, state.lock().unwrap().reports_cost)),
             Err((status, words)) => (status, "application/json", json!({"error": {"message": words}}).to_string()),
         }
