@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU8;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use anyhow::Result;
@@ -14,7 +14,7 @@ use super::output::{note, one_line, print_json, reader_has_gone};
 use super::task::bridge_for;
 use super::{Exit, render, show};
 use crate::bridge::Bridge;
-use crate::contract::{Receipt, Refusal, Status};
+use crate::contract::{ReasonCode, Receipt, Refusal, Status};
 use crate::receipt::{cleaned_result, cleaned_text};
 
 /// Run many jobs from a JSON Lines file, and print a line of JSON for each as it ends
@@ -39,26 +39,34 @@ pub fn run(args: Args) -> Result<Exit> {
     note(format_args!("{}, {} at a time", render::count(entries.len() as u64, "job"), args.parallel));
 
     let (interrupt, next) = (Interrupt::catch()?, AtomicUsize::new(0));
-    let take =
-        || entries.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !interrupt.has_come() && !reader_has_gone());
+    let is_out_of_quota = AtomicBool::new(false);
+    let goes_on = || !interrupt.has_come() && !reader_has_gone() && !is_out_of_quota.load(Ordering::Relaxed);
+    let take = || entries.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| goes_on());
     let (finish, finished) = mpsc::channel();
     let mut tally = Tally { total: entries.len(), ..Tally::default() };
     std::thread::scope(|scope| {
         for finish in vec![finish; usize::from(args.parallel.get()).min(entries.len())] {
-            let run = |entry| (entry, carry_out(entry, &interrupt));
+            let run = |entry| (entry, carry_out(entry, &interrupt, &is_out_of_quota));
             scope.spawn(move || std::iter::from_fn(take).map(run).try_for_each(|ended| finish.send(ended).ok()));
         }
         finished.into_iter().try_for_each(|(entry, result)| tally.report(entry, result))
     })?;
     note(tally.summary());
+    if is_out_of_quota.into_inner() && !interrupt.has_come() {
+        note("The quota is used up, so no more jobs were started.");
+        return Ok(Exit::Failed);
+    }
     Ok(tally.exit())
 }
 
-fn carry_out(entry: &Entry, interrupt: &Interrupt) -> Result<(Bridge, Receipt)> {
+fn carry_out(entry: &Entry, interrupt: &Interrupt, is_out_of_quota: &AtomicBool) -> Result<(Bridge, Receipt)> {
     let (bridge, task) = bridge_for(entry.task.clone())?;
     let id = bridge.submit(entry.kind, task, None)?;
     follow::wait(&bridge, &id, Some(interrupt), |_| ())?;
     let receipt = cleaned_result(&bridge.receipt(&id)?)?;
+    if receipt.reasons.iter().any(|reason| reason.code == ReasonCode::QuotaExhausted) {
+        is_out_of_quota.store(true, Ordering::Relaxed);
+    }
     Ok((bridge, receipt))
 }
 

@@ -91,6 +91,11 @@ enum Command {
         rules: std::path::PathBuf,
         command: Vec<std::ffi::OsString>,
     },
+    /// Redact the result of one of the worker's tool calls; Grok starts this as a hook
+    #[command(hide = true)]
+    RedactOutput {
+        origins: String,
+    },
     #[command(hide = true)]
     Install(install::Args),
 }
@@ -112,7 +117,10 @@ pub fn main(serve: impl FnOnce(ServeArgs) -> Result<()>) -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return report_usage(&error).into(),
     };
-    start_logging();
+    // Settings that cannot be read are reported by whichever command needs them.
+    let settings = Home::locate().and_then(|home| Settings::load(&home)).unwrap_or_default();
+    start_logging(&settings);
+    crate::secrets::learn_variables(&settings.pass_env);
     let output = Output { json: cli.json };
     let command = cli.command.or(cli.self_test.then(|| Command::Doctor(doctor::Args::default())));
     dispatch(command, output, serve).unwrap_or_else(|error| output.refuse(&error.into())).into()
@@ -141,6 +149,7 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Completions(args)) => completions::run(args, output),
         Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
         Some(Command::Confine { rules, command }) => crate::grok::run_command(&rules, &command).map(|()| Exit::Ok),
+        Some(Command::RedactOutput { origins }) => crate::grok::redact_output(&origins).map(|()| Exit::Ok),
         Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),
         Some(Command::Recover { job, sessions }) => {
             crate::job::recover(&job, &sessions);
@@ -167,9 +176,7 @@ fn report_usage(error: &clap::Error) -> Exit {
     if error.use_stderr() { Exit::Refused } else { Exit::Ok }
 }
 
-/// Settings that cannot be read are reported by whichever command needs them.
-fn start_logging() {
-    let settings = Home::locate().and_then(|home| Settings::load(&home)).unwrap_or_default();
+fn start_logging(settings: &Settings) {
     let level = settings.log.as_str().parse().unwrap_or(LevelFilter::WARN);
     let _ = tracing_subscriber::fmt()
         .with_writer(std::io::stderr)

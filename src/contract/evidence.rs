@@ -9,8 +9,8 @@ use super::{Reason, RepoPath};
 pub enum WorkerEnd {
     Finished,
     Cancelled,
-    /// It did not finish: `TURNS_EXHAUSTED`, `TIMED_OUT`, `WORKER_ERROR`, `NOT_LOGGED_IN`, `MODEL_UNKNOWN` or
-    /// `SCHEMA_MISMATCH`.
+    /// It did not finish: `TURNS_EXHAUSTED`, `TIMED_OUT`, `WORKER_ERROR`, `NOT_LOGGED_IN`, `QUOTA_EXHAUSTED`,
+    /// `MODEL_UNKNOWN` or `SCHEMA_MISMATCH`.
     Stopped(Reason),
 }
 

@@ -26,6 +26,7 @@ pub enum ReasonCode {
     TimedOut,
     WorkerError,
     NotLoggedIn,
+    QuotaExhausted,
     ModelUnknown,
     SetupFailed,
     SchemaMismatch,

@@ -17,6 +17,9 @@ use super::{Control, Options};
 
 /// Grok answers a cancel within milliseconds; this is for one that hangs.
 const GRACE: Duration = Duration::from_secs(2);
+/// The waits after a rate limit that has outlasted Grok's own retries.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub(super) struct AcpSession<'a> {
     connection: Connection,
@@ -32,6 +35,7 @@ pub(super) struct AcpSession<'a> {
     latest_bill: Option<u64>,
     /// The answer as Grok has parsed it. Some models give it through a tool, and never as text.
     structured: Option<Value>,
+    next_pause: Duration,
 }
 
 /// A message that was handed to Grok, which does not say when the model has seen it.
@@ -55,6 +59,7 @@ impl<'a> AcpSession<'a> {
             steering: Vec::new(),
             latest_bill: None,
             structured: None,
+            next_pause: FIRST_PAUSE,
         }
     }
 
@@ -74,10 +79,22 @@ impl<'a> AcpSession<'a> {
             self.step(watch)?;
         }
         let stop = std::mem::replace(&mut self.stop, Ok(Stop::Answered))?;
-        if matches!(stop, Stop::Answered) {
-            self.steering.clear();
+        match &stop {
+            Stop::Answered => self.steering.clear(),
+            Stop::RateLimited(cause) => self.pause(cause, watch)?,
+            Stop::CallRefused => {}
         }
         Ok((stop, self.structured.take()))
+    }
+
+    /// Waits twice as long as the last time. The job's deadline and a cancellation still end the wait.
+    fn pause(&mut self, cause: &str, watch: &mut Watch) -> Outcome<()> {
+        watch.begin_pause(self.next_pause, cause);
+        self.next_pause = (self.next_pause * 2).min(LONGEST_PAUSE);
+        while watch.is_paused() {
+            self.step(watch)?;
+        }
+        Ok(())
     }
 
     /// Stops whatever still runs and collects the bill.
@@ -117,7 +134,7 @@ impl<'a> AcpSession<'a> {
 
     fn steer(&mut self, watch: &Watch) {
         for text in self.control.take_steering() {
-            let message = json!({"sessionId": self.id, "text": self.options.relocated(&text)});
+            let message = json!({"sessionId": self.id, "text": self.options.for_model(&text)});
             let request = self.connection.send("_x.ai/interject", message);
             let responses_due = if watch.progress.is_running_a_tool() { 1 } else { 2 };
             self.steering.push(Steering { text, request: Some(request), responses_due });
@@ -141,7 +158,7 @@ impl<'a> AcpSession<'a> {
             }
             Seen::TurnEnded { stop_reason, error } if self.prompt.is_none() => {
                 self.stop = match stop_reason.as_str() {
-                    "error" => Err(failure::from_message(&error)),
+                    "error" | "rate_limit" => Stop::from_error(&error),
                     reason => self.stop_for(reason, watch),
                 };
             }
@@ -152,16 +169,10 @@ impl<'a> AcpSession<'a> {
 
     fn take_reply(&mut self, request: u64, reply: Reply, watch: &mut Watch) {
         if self.prompt.take_if(|prompt| *prompt == request).is_some() {
-            self.stop = reply.map_err(|error| failure::from_rpc(&error)).and_then(|reply| {
-                self.structured = reply["_meta"].get("structuredOutput").filter(|value| !value.is_null()).cloned();
-                match reply["_meta"]["cancellationCategory"].as_str() {
-                    Some("max_turns_reached") => Err(failure::out_of_turns(self.options.max_turns)),
-                    Some(category) if !category.starts_with("Permission") => {
-                        Err(failure::worker_error(format!("Grok cancelled its turn: {category}")))
-                    }
-                    _ => self.stop_for(&text(&reply["stopReason"]), watch),
-                }
-            });
+            self.stop = match reply {
+                Ok(result) => self.take_result(&result, watch),
+                Err(error) => Stop::from_error(&failure::message_of(&error)),
+            };
         } else if self.latest_bill.take_if(|bill| *bill == request).is_some() {
             if let Ok(reply) = reply {
                 watch.progress.bill = Bill::from_session(&reply["usage"]);
@@ -174,6 +185,19 @@ impl<'a> AcpSession<'a> {
             } else {
                 self.control.put_back(self.steering.remove(index).text);
             }
+        }
+    }
+
+    fn take_result(&mut self, result: &Value, watch: &Watch) -> Outcome<Stop> {
+        self.structured = result["_meta"].get("structuredOutput").filter(|value| !value.is_null()).cloned();
+        let stop_reason = text(&result["stopReason"]);
+        // An ordinary end can have a category too: `action_stationarity`, after the model has repeated one call.
+        match result["_meta"]["cancellationCategory"].as_str().filter(|_| stop_reason != "end_turn") {
+            Some("max_turns_reached") => Err(failure::out_of_turns(self.options.max_turns)),
+            Some(category) if !category.starts_with("Permission") => {
+                Err(failure::worker_error(format!("Grok cancelled its turn: {category}")))
+            }
+            _ => self.stop_for(&stop_reason, watch),
         }
     }
 

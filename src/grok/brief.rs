@@ -9,6 +9,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::contract::printable::printable;
+use crate::secrets::redact;
+
 /// A review is given this much of its diff in the prompt, and reads the rest from the file.
 const INLINE_DIFF_BYTES: u64 = 200 << 10;
 
@@ -82,7 +85,7 @@ pub fn review(job: &ReviewBrief) -> io::Result<String> {
     let mut start = Vec::new();
     file.take(INLINE_DIFF_BYTES).read_to_end(&mut start)?;
     let diff = String::from_utf8_lossy(&start);
-    let _ = write!(brief, "\n# Diff\n\n{diff}");
+    let _ = write!(brief, "\n# Diff\n\n{}", redact(&diff));
     if !is_whole {
         let (line, path) = (diff.lines().count(), job.diff_file.display());
         let _ = write!(brief, "\n\nThe diff is cut here. Read the rest from line {line} of {path}\n");
@@ -92,6 +95,7 @@ pub fn review(job: &ReviewBrief) -> io::Result<String> {
 
 /// Asks for another round, after the tests or checks that `request` reports.
 pub fn repair(request: &str) -> String {
+    let request = redact(&printable(request)).into_owned();
     format!("Your work was checked and is not accepted yet. The same scope and rules hold.\n\n{request}")
 }
 
@@ -126,6 +130,10 @@ pub(super) fn after_refusal() -> String {
     "That call needs approval, and nobody is here to give it. Do not repeat it or reach its effect another way. Do \
      what can be done without it, and say what is left."
         .to_owned()
+}
+
+pub(super) fn after_rate_limit() -> String {
+    "A rate limit interrupted you, and has been waited out. Go on from where you were.".to_owned()
 }
 
 fn scope(job: &WriteBrief) -> String {

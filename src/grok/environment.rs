@@ -90,5 +90,9 @@ fn overlay(config: Config, keys: Vec<String>) -> Value {
     let mut policy = overlay.get("shell_environment_policy").and_then(Value::as_object).cloned().unwrap_or_default();
     policy.insert("exclude".into(), json!(hidden));
     overlay.insert("shell_environment_policy".into(), policy.into());
+    if let Some(models) = overlay.entry("models").or_insert(json!({})).as_object_mut() {
+        // Grok would try only twice after HTTP 429. With this, `GROK_MAX_RETRIES` is the limit, as for other errors.
+        models.entry("rate_limit_retry_threshold").or_insert(json!(100));
+    }
     overlay.into()
 }

@@ -11,7 +11,7 @@ use super::models::{Catalog, items};
 use super::tools::Toolset;
 use super::update::text;
 use super::watch::Watch;
-use super::{Options, Session};
+use super::{Options, Session, tool_output};
 use crate::contract::{ReasonCode, Warning, WarningCode};
 use crate::settings::ApprovalMode;
 
@@ -42,9 +42,11 @@ impl Handshake<'_, '_> {
             }
         };
         self.watch.name_session(Session { id: id.clone(), directory: self.options.directory.clone() });
-        let kept_model = self.apply_model(&id, state)?;
+        let catalog = Catalog::from_state(&state["models"]);
+        let kept_model = self.apply_model(&id, &catalog, state)?;
         let info = self.require("_x.ai/session/info", json!({"sessionId": id}))?;
         if info["result"]["agentName"] != profile {
+            catalog.require_usual_agent(self.watch.progress.model.as_deref().unwrap_or_default())?;
             return Err(worker_error("this version of Grok did not apply the job's turn limit and tool list"));
         }
         // Switching the model drops the rules.
@@ -66,7 +68,10 @@ impl Handshake<'_, '_> {
             "autoMode": options.approval_mode == ApprovalMode::Auto,
             "startupHints": {"nonInteractive": true},
         });
-        let rules = options.rules.as_deref().map(|rules| options.relocated(rules));
+        if let Some(hooks) = tool_output::hooks() {
+            meta["agentProfile"]["hooks"] = hooks;
+        }
+        let rules = options.rules.as_deref().map(|rules| options.for_model(rules));
         for (key, value) in [("modelId", &options.model), ("rules", &rules)] {
             if let Some(value) = value {
                 meta[key] = json!(value);
@@ -103,8 +108,8 @@ impl Handshake<'_, '_> {
     }
 
     /// Says whether the session already had the right model.
-    fn apply_model(&mut self, id: &str, mut state: Value) -> Outcome<bool> {
-        let choice = Catalog::from_state(&state["models"]).choose(self.options)?;
+    fn apply_model(&mut self, id: &str, catalog: &Catalog, mut state: Value) -> Outcome<bool> {
+        let choice = catalog.choose(self.options)?;
         let kept_model = setting(&state, "model") == Some(&choice.model);
         let effort = choice.effort.map(|effort| ("reasoning_effort", effort.as_str()));
         for (name, wanted) in [("model", choice.model.as_str())].into_iter().chain(effort) {

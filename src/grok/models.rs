@@ -10,12 +10,18 @@ use super::failure::{Outcome, stopped};
 use super::update::text;
 use crate::contract::{Effort, Reason, ReasonCode, Warning, WarningCode};
 
+/// Its variants, such as `grok-build-plan`, start with the same name.
+const USUAL_AGENT: &str = "grok-build";
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Model {
     pub id: String,
     /// Empty for a model that has no such setting.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub efforts: Vec<String>,
+    /// The agent that the model insists on, if that is not Grok's usual one.
+    #[serde(skip)]
+    own_agent: Option<String>,
 }
 
 pub(super) struct Catalog {
@@ -34,6 +40,10 @@ impl Catalog {
         let model = |model: &Value| Model {
             id: text(&model["modelId"]),
             efforts: items(&model["_meta"]["reasoningEfforts"]).map(|effort| text(&effort["value"])).collect(),
+            own_agent: model["_meta"]["agentType"]
+                .as_str()
+                .filter(|name| !name.starts_with(USUAL_AGENT))
+                .map(Into::into),
         };
         Self {
             current: state["currentModelId"].as_str().map(str::to_owned),
@@ -65,6 +75,23 @@ impl Catalog {
         }
         Ok(choice)
     }
+
+    /// Fails for a model with an agent of its own. Grok then ignores the job's profile, and offers every tool.
+    pub fn require_usual_agent(&self, id: &str) -> Outcome<()> {
+        let Some(agent) = self.models.iter().find(|model| model.id == id).and_then(|model| model.own_agent.as_ref())
+        else {
+            return Ok(());
+        };
+        let others = Reason::list(self.models.iter().filter(|model| model.own_agent.is_none()).map(|model| &model.id));
+        let advice = if others.is_empty() {
+            "Grok offers no other model".into()
+        } else {
+            format!("set `model` to one of {others}")
+        };
+        let detail =
+            format!("{id} works only with its own agent, {agent}, which takes no turn limit or tool list; {advice}");
+        Err(stopped(ReasonCode::ModelUnknown, detail))
+    }
 }
 
 impl Model {
@@ -85,7 +112,8 @@ mod tests {
 
     #[test]
     fn the_nearest_effort_is_the_cheaper_of_two() {
-        let model = Model { id: "m".into(), efforts: ["high", "deep", "low"].map(String::from).into() };
+        let model =
+            Model { id: "m".into(), efforts: ["high", "deep", "low"].map(String::from).into(), own_agent: None };
         assert_eq!(model.nearest(Effort::Max), Some(Effort::High));
         assert_eq!(model.nearest(Effort::Medium), Some(Effort::Low));
         assert_eq!(Model { efforts: Vec::new(), ..model }.nearest(Effort::Low), None);

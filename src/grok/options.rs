@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Program;
 use crate::contract::{Effort, JobKind};
 use crate::fs::Relocation;
+use crate::secrets::redact_known;
 use crate::settings::{ApprovalMode, Transport};
 
 /// A conversation that Grok has stored. It files them by directory.
@@ -46,8 +47,9 @@ pub struct Options {
 }
 
 impl Options {
-    /// All text for the model goes through here, so that none of it names a path in the checkout.
-    pub(super) fn relocated(&self, text: &str) -> String {
-        self.relocation.as_ref().map_or_else(|| text.to_owned(), |to| to.text(text))
+    /// All text for the model goes through here, so that it holds no known secret and no path into the checkout.
+    pub(super) fn for_model(&self, text: &str) -> String {
+        let text = redact_known(text);
+        self.relocation.as_ref().map_or_else(|| text.to_string(), |to| to.text(&text))
     }
 }

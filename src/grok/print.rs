@@ -41,6 +41,7 @@ impl<'a> PrintSession<'a> {
             return Err(failure::not_logged_in());
         }
         let mut choice = catalog.choose(options)?;
+        catalog.require_usual_agent(&choice.model)?;
         watch.progress.model = Some(choice.model.clone());
         watch.progress.effort = choice.effort.map(|effort| effort.to_string());
         watch.warnings.extend(choice.warning.take());

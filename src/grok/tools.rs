@@ -47,6 +47,10 @@ const TOOLS: &[Tool] = &[
     Tool { id: "reference_to_video", aliases: &["reference_to_video"], offered: Offered::OnRequest },
 ];
 
+/// Under `file_toolset = "hashline"`, Grok has the second of each pair in place of the first. It knows both names always.
+const HASHLINE_TWINS: [(&str, &str); 3] =
+    [("read_file", "hashline_read"), ("search_replace", "hashline_edit"), ("grep", "hashline_grep")];
+
 /// These wait for a person, or go on after the turn.
 const NEVER_OFFERED: &[&str] = &[
     "ask_user_question",
@@ -134,11 +138,16 @@ impl Toolset {
         let others = TOOLS.iter().map(|tool| tool.id).filter(|id| !allowed.contains(id));
         let denied = others.chain(NEVER_OFFERED.iter().copied()).collect();
         if allowed.is_empty() {
-            // An empty list would allow everything; this one is denied too.
+            // Grok takes an empty list to allow everything. The tool is also denied, so the job still gets none.
             allowed.push("read_file");
         }
-        Self { allowed, denied }
+        Self { allowed: with_twins(allowed), denied: with_twins(denied) }
     }
+}
+
+fn with_twins(ids: Vec<&'static str>) -> Vec<&'static str> {
+    let twins = HASHLINE_TWINS.iter().filter(|(id, _)| ids.contains(id)).map(|(_, twin)| *twin);
+    ids.iter().copied().chain(twins).collect()
 }
 
 #[cfg(test)]

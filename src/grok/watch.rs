@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Session;
-use super::failure::{Outcome, stopped, worker_error};
+use super::failure::{Outcome, from_message, is_out_of_quota, stopped, worker_error};
 use super::progress::{Event, Progress};
 use super::update::Update;
 use crate::contract::{ReasonCode, Usage, Warning, WorkerEnd};
@@ -71,6 +71,8 @@ pub(super) struct Watch<'a> {
 enum Stage {
     Handshake,
     Working,
+    /// A rate limit is being waited out until then.
+    Paused(Instant),
     /// The outcome is settled, and Grok has until then to give its bill.
     Leaving(Instant),
 }
@@ -124,6 +126,16 @@ impl<'a> Watch<'a> {
         self.time_left().map(drop)
     }
 
+    pub fn begin_pause(&mut self, length: Duration, cause: &str) {
+        self.stage = Stage::Paused(Instant::now() + length);
+        self.progress.record(Update::Retrying(cause.to_owned()), true);
+        self.report_waiting();
+    }
+
+    pub fn is_paused(&self) -> bool {
+        matches!(self.stage, Stage::Paused(until) if Instant::now() < until)
+    }
+
     pub fn begin_leaving(&mut self, grace: Duration) {
         self.stage = Stage::Leaving(Instant::now() + grace);
     }
@@ -167,6 +179,7 @@ impl<'a> Watch<'a> {
             Stage::Handshake => left(HANDSHAKE_LIMIT, self.started).ok_or_else(|| {
                 worker_error(format!("Grok did not answer the handshake in {} s", HANDSHAKE_LIMIT.as_secs()))
             })?,
+            Stage::Paused(until) => until.saturating_duration_since(Instant::now()),
             _ if self.progress.is_running_a_tool() => of_job,
             _ => left(self.idle_limit, self.last_output)
                 .ok_or_else(|| self.timed_out("was still silent", self.idle_limit))?,
@@ -186,6 +199,8 @@ impl<'a> Watch<'a> {
         let is_own = session.is_none_or(|id| self.progress.session.as_ref().is_some_and(|own| own.id == id));
         self.hold(&update)?;
         let seen = match &update {
+            // Grok retries a spent quota like any other HTTP 429, and no wait would help.
+            Update::Retrying(reason) if is_out_of_quota(reason) => return Err(from_message(reason)),
             Update::Responded { .. } => Seen::Responded { is_own },
             Update::TurnEnded { stop_reason, error, .. } if is_own => {
                 Seen::TurnEnded { stop_reason: stop_reason.clone(), error: error.clone() }

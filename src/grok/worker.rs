@@ -125,12 +125,14 @@ impl Conversation<'_, '_> {
         loop {
             self.watch.begin_prompt()?;
             let turns_before = self.watch.progress.turns;
-            let replied = send(&self.options.relocated(&prompt), &mut self.watch);
-            if replied.is_ok() || self.watch.progress.turns > turns_before {
+            let replied = send(&self.options.for_model(&prompt), &mut self.watch);
+            let has_failed = matches!(replied, Err(_) | Ok((Stop::RateLimited(_), _)));
+            if !has_failed || self.watch.progress.turns > turns_before {
                 self.unanswered.clear();
             }
             prompt = match replied? {
                 (Stop::CallRefused, _) => self.after_refusal(&mut refusals)?,
+                (Stop::RateLimited(_), _) => self.require_turns_left(0).map(|()| brief::after_rate_limit())?,
                 (Stop::Answered, parsed) => match self.check_answer(parsed) {
                     Err(faults) => self.after_mismatch(&faults, &mut mismatches)?,
                     Ok(structured) => {
@@ -160,13 +162,17 @@ impl Conversation<'_, '_> {
         }
     }
 
-    /// Grok counts turns for each prompt afresh, so a model that only ever tries refused calls is stopped here.
     fn after_refusal(&self, refusals: &mut u64) -> Outcome<String> {
         *refusals += 1;
-        if self.watch.progress.turns.max(*refusals) >= u64::from(self.options.max_turns) {
+        self.require_turns_left(*refusals).map(|()| brief::after_refusal())
+    }
+
+    /// Grok counts turns afresh for each prompt, so the limit over several prompts is kept here.
+    fn require_turns_left(&self, used_at_least: u64) -> Outcome<()> {
+        if self.watch.progress.turns.max(used_at_least) >= u64::from(self.options.max_turns) {
             return Err(failure::out_of_turns(self.options.max_turns));
         }
-        Ok(brief::after_refusal())
+        Ok(())
     }
 
     fn after_mismatch(&mut self, faults: &str, mismatches: &mut u32) -> Outcome<String> {

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::context::Run;
 use super::registries::Audience;
 use super::spec::listed;
+use super::worker_variables::without_secrets;
 use crate::contract::{Phase, ReasonCode, Receipt, Usage, WorkerEnd};
 use crate::fs::Relocation;
 use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
@@ -56,7 +57,7 @@ impl<'a> Conversation<'a> {
             schema: task.schema.clone(),
             resume,
         };
-        let launcher = for_worker(run, launcher, &options)?;
+        let launcher = without_secrets(for_worker(run, launcher, &options)?, &settings.pass_env);
         let waiting = Some(Worker::start(options.clone(), &launcher, &run.mailbox.control)?);
         Ok(Self { run, launcher, options, waiting, time_left: Duration::from_secs(budget.timeout_seconds.value) })
     }

@@ -10,6 +10,7 @@ use crate::contract::{Reason, ReasonCode, Receipt, Status};
 use crate::git::Checkout;
 use crate::lane::{CommitRequest, Lane};
 use crate::process;
+use crate::receipt::cleaned_result;
 use crate::store::Store;
 
 pub(super) enum Ending {
@@ -19,8 +20,14 @@ pub(super) enum Ending {
     Failed(Reason),
 }
 
-/// Ends the job's processes, saves any work that is not yet on its branch, and completes the receipt.
-pub(super) fn wind_up(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt: Receipt, ending: Ending) -> Receipt {
+/// Ends the job's processes, saves any work that is not yet on its branch, and gives the receipt to store.
+pub(super) fn wind_up(store: &Store, spec: &Spec, trail: &mut Trail, receipt: Receipt, ending: Ending) -> Receipt {
+    let receipt = complete(store, spec, trail, receipt, ending);
+    // It is redacted now, since a process that shows it later may not know this job's secrets.
+    cleaned_result(&receipt).unwrap_or(Receipt { job_id: receipt.job_id, status: receipt.status, ..Receipt::default() })
+}
+
+fn complete(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt: Receipt, ending: Ending) -> Receipt {
     process::reap(&spec.id, &[]);
     if let Some(temp) = &trail.temp {
         let _ = fs::remove_dir_all(temp);
@@ -43,7 +50,8 @@ pub(super) fn wind_up(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt
                 .push(Reason::new(ReasonCode::Interrupted, format!("the work could not be saved: {error:#}")));
         }
     }
-    let can_go_on = trail.branch.is_some() || receipt.usage.as_ref().is_some_and(|usage| usage.turns > 0);
+    let has_work = trail.branch.is_some() || receipt.usage.as_ref().is_some_and(|usage| usage.turns > 0);
+    let can_go_on = has_work && receipt.reasons.iter().all(|reason| reason.code != ReasonCode::QuotaExhausted);
     receipt.hint = can_go_on.then(|| format!("To go on from here, send a task with `resume`: \"{}\".", spec.id));
     receipt
 }

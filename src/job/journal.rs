@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::contract::{JobId, Part, Phase, Usage};
+use crate::secrets::redact_known;
 use crate::store::{Progress, Store};
 
 pub(super) struct Journal {
@@ -32,12 +33,13 @@ impl Journal {
     }
 
     pub fn activity(&self, activity: String) {
+        let activity = redact_known(&activity).into_owned();
         self.log(&activity);
         self.update(|progress| (progress.activity, progress.waiting_for) = (Some(activity), None));
     }
 
     pub fn waiting(&self, cause: String) {
-        self.update(|progress| progress.waiting_for = Some(cause));
+        self.update(|progress| progress.waiting_for = Some(redact_known(&cause).into_owned()));
     }
 
     pub fn usage(&self, usage: Usage) {

@@ -15,6 +15,7 @@ use crate::git::UserConfig;
 use crate::grok::{self, Probe, Session};
 use crate::lane::Lane;
 use crate::process::{Access, Cancel, Confinement, Launcher, real_path};
+use crate::secrets::is_withheld_from_tests;
 use crate::settings::{Sandbox, Settings};
 
 /// Asks Grok for its version, login and models.
@@ -29,7 +30,7 @@ pub fn delete_sessions(settings: &Settings, sessions: &[Session]) -> Result<()> 
 
 /// Unconfined, since Grok is given no prompt.
 fn outside_any_job(settings: &Settings) -> Launcher {
-    Launcher::new(&JobId::random(), &settings.pass_env, None, Cancel::default())
+    Launcher::new(&JobId::random(), is_withheld_from_tests, &settings.pass_env, None, Cancel::default())
 }
 
 impl Run {
@@ -73,7 +74,8 @@ impl Run {
 
     fn launcher(&self) -> Result<Launcher> {
         let temp = self.make_temp_folder()?;
-        let launcher = Launcher::new(&self.spec.id, &self.settings.pass_env, None, self.cancel.clone());
+        let launcher =
+            Launcher::new(&self.spec.id, is_withheld_from_tests, &self.settings.pass_env, None, self.cancel.clone());
         Ok(launcher.with_env(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temp))))
     }
 

@@ -32,6 +32,7 @@ mod test_site;
 mod trail;
 mod watch;
 mod workbench;
+mod worker_variables;
 
 pub use expiry::{BranchState, forget, trails_of};
 pub use launch::{delete_sessions, probe};

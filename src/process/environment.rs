@@ -33,24 +33,22 @@ pub(super) fn job_of(command: &std::process::Command) -> Option<std::ffi::OsStri
 #[derive(Debug, PartialEq)]
 pub(super) enum Treatment {
     Pass,
-    /// Of no use to a project, so not worth a mention.
+    /// Left out silently, as no project has a use for it.
     Drop,
-    /// A project may miss it, so a red run names it.
+    /// Left out as a secret. Tests may need it, so the receipt of a red run names it.
     Withhold,
 }
 
-pub(super) fn treatment(name: &str, pass_env: &[String]) -> Treatment {
+pub(super) fn treatment(name: &str, is_secret: fn(&str) -> bool, pass_env: &[String]) -> Treatment {
     let upper = name.to_ascii_uppercase();
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| upper.starts_with(prefix));
     if GIT_LOCATION.contains(&name) || starts(&["GROK_DELEGATE_"]) {
         Treatment::Drop
-    } else if pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name)) || starts(&["GIT_CONFIG_KEY_"]) {
+    } else if pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name)) {
         Treatment::Pass
     } else if starts(&["CLAUDE", "CODEX_"]) || matches!(name, "PWD" | "OLDPWD") {
         Treatment::Drop
-    } else if starts(&["ANTHROPIC_", "SSH_AUTH_SOCK"])
-        || ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"].iter().any(|word| upper.contains(word))
-    {
+    } else if is_secret(name) {
         Treatment::Withhold
     } else {
         Treatment::Pass
@@ -62,16 +60,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secrets_are_withheld_unless_passed_by_name() {
-        for name in ["AWS_SECRET_ACCESS_KEY", "npm_token", "PGPASSWORD", "SSH_AUTH_SOCK", "ANTHROPIC_BASE_URL"] {
-            assert_eq!(treatment(name, &[]), Treatment::Withhold, "{name}");
-            assert_eq!(treatment(name, &[name.to_owned()]), Treatment::Pass, "{name}");
-        }
+    fn a_secret_is_withheld_unless_it_is_passed_by_name() {
+        assert_eq!(treatment("npm_token", |_| true, &[]), Treatment::Withhold);
+        assert_eq!(treatment("npm_token", |_| true, &["NPM_TOKEN".to_owned()]), Treatment::Pass);
     }
 
     #[test]
-    fn git_keeps_its_numbered_config_and_loses_its_location() {
-        assert_eq!(treatment("GIT_CONFIG_KEY_0", &[]), Treatment::Pass);
-        assert_eq!(treatment("GIT_DIR", &["GIT_DIR".to_owned()]), Treatment::Drop);
+    fn git_loses_its_location_even_if_that_is_passed() {
+        assert_eq!(treatment("GIT_DIR", |_| false, &["GIT_DIR".to_owned()]), Treatment::Drop);
     }
 }

@@ -29,12 +29,20 @@ pub struct Launcher {
 
 impl Launcher {
     /// Starts from this process's environment. Work outside any job passes a random id.
-    pub fn new(job: &JobId, pass_env: &[String], confinement: Option<Confinement>, cancel: Cancel) -> Self {
+    ///
+    /// A variable whose name `is_secret` is withheld, unless `pass_env` names it.
+    pub fn new(
+        job: &JobId,
+        is_secret: fn(&str) -> bool,
+        pass_env: &[String],
+        confinement: Option<Confinement>,
+        cancel: Cancel,
+    ) -> Self {
         let (mut variables, mut withheld) = (BTreeMap::new(), Vec::new());
         for (name, value) in std::env::vars_os() {
             // Windows ignores the case of a name, and its `Path` must not outlive a `PATH` that is set later.
             let name = if cfg!(windows) { name.to_ascii_uppercase() } else { name };
-            match treatment(&name.to_string_lossy(), pass_env) {
+            match treatment(&name.to_string_lossy(), is_secret, pass_env) {
                 Treatment::Pass => drop(variables.insert(name, value)),
                 Treatment::Withhold => withheld.push(name.to_string_lossy().into_owned()),
                 Treatment::Drop => {}
@@ -48,6 +56,13 @@ impl Launcher {
     #[must_use]
     pub fn with_env<K: Into<OsString>, V: Into<OsString>>(mut self, set: impl IntoIterator<Item = (K, V)>) -> Self {
         self.variables.extend(set.into_iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    #[must_use]
+    pub fn withholding(mut self, names: Vec<String>) -> Self {
+        self.variables.retain(|name, _| !names.iter().any(|withheld| *withheld == name.to_string_lossy()));
+        self.withheld.extend(names);
         self
     }
 

@@ -142,7 +142,7 @@ mod tests {
     }
 
     fn launcher(confinement: Option<Confinement>) -> Launcher {
-        Launcher::new(&JobId::random(), &[], confinement, Cancel::default())
+        Launcher::new(&JobId::random(), |_| false, &[], confinement, Cancel::default())
     }
 
     #[test]

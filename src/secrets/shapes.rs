@@ -135,7 +135,8 @@ fn assigned_value(text: &[u8], groups: &Captures) -> Option<Shape> {
     let is_data = (is_variable || is_option || is_header || is_parameter || has_scheme) && !is_argument;
     let is_certain = is_random(&opening) && (kind == SecretName::Password || opening.len() >= 12);
     let is_long_enough = opening.len() >= if kind == SecretName::Password { 4 } else { 8 };
-    // In code, `a1.b2_c3` is a path to a field.
-    let is_secret = if is_data { is_long_enough } else { is_certain && (is_quoted || !opening.contains('.')) };
+    // In code, `a1.b2_c3` is a path to a field, and `"[0-9]{1,4}"` is a pattern.
+    let is_code = opening.contains(['(', '[', '{']) || !is_quoted && opening.contains('.');
+    let is_secret = if is_data { is_long_enough } else { is_certain && !is_code };
     is_secret.then(|| Shape { place: start..start + length(usize::MAX), is_certain })
 }

@@ -97,6 +97,7 @@ fn a_value_under_a_secret_name_goes_where_it_is_data_or_looks_random() {
     let random = token("", 24);
     for (before, value, after) in [
         ("+DB_PASSWORD=", "swordfish", "\n"),
+        ("mysql://root:", "secret", "@db"),
         ("export DB_PASS='", "hunter2!", "'"),
         ("X-Api-Key: ", "made-up-value", "\r\n"),
         ("GET /a?b=1&access_token=", "abcdefghij", "&c=2"),
@@ -123,6 +124,7 @@ fn code_that_handles_secrets_is_left_alone() {
         "url = f\"/a?access_token={token}&page=2\"",
         "cache_key = \"9f8e7d6c5b4a39281706\"",
         "{\"access_token\": \"initial-access-token\", \"password\": \"secret123\"}",
+        "HEX_PAT = \"[0-9A-Fa-f]{1,4}\"",
         "--- PASS: TestSum2x3 (0.00s)",
         "api-key: ${{ secrets.API_KEY }}",
         "WWW-Authenticate: Bearer resource_metadata",

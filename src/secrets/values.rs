@@ -3,9 +3,10 @@
 use super::names::is_among;
 
 /// What people write where no real password is needed. These words are all over ordinary code.
-const STOCK_WORDS: &str = "admin administrator changeit changeme default development disabled enabled example false guest \
-    localhost minioadmin mongodb mysql none null pass passwd password placeholder postgres postgresql production \
-    rabbitmq redacted redis required root secret string test testing token true undefined";
+const STOCK_WORDS: &str = "administrator changeit changeme development disabled localhost minioadmin password postgres \
+    postgresql production rabbitmq";
+/// What stands where there is no value.
+const NO_VALUE: &str = "false none null placeholder redacted required string true undefined";
 
 /// Whether it seems made by a machine: letters and digits change far more often than in any name.
 ///
@@ -22,14 +23,20 @@ pub(super) fn is_random(value: &str) -> bool {
     length >= 8 && runs * 3 > length && (is_mixed || length >= 24)
 }
 
-/// Whether it only stands for a secret: `$TOKEN`, `{password}`, `<key>`, `your-key-here`, `postgres` or a path.
+/// Whether it only stands for a secret: `$TOKEN`, `{password}`, `<key>`, `your-key-here`, `null` or a path.
 pub(super) fn is_stand_in(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let is_reference = ["$", "%", "{", "#{", "<", "[", "(", "*", "/", "~/", "./", "../"];
     value.is_empty()
-        || is_among(&lower, STOCK_WORDS)
+        || is_among(&lower, NO_VALUE)
         || ["your-", "your_", "xxxx", "...", "${", "{{"].iter().any(|sign| lower.contains(sign))
         || is_reference.iter().any(|start| value.starts_with(start)) && !is_random(value)
+}
+
+/// Whether a password can be looked for in any text without many false finds.
+pub(super) fn is_distinct_password(value: &str) -> bool {
+    let is_long_word = value.len() >= 8 && !is_among(&value.to_ascii_lowercase(), STOCK_WORDS);
+    !is_stand_in(value) && (!is_plain(value) || is_long_word)
 }
 
 /// Whether it could turn up in ordinary text by chance: a short word or two, or a short number.

@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 
 use super::names::{SecretName, classify};
 use super::shapes;
-use super::values::{is_plain, is_stand_in};
+use super::values::{is_distinct_password, is_plain, is_stand_in};
 use crate::contract::printable::pattern;
 
 /// Whether a variable must be kept from the worker, which would show it to the model.
@@ -37,7 +37,6 @@ pub fn is_withheld_from_tests(name: &str) -> bool {
 /// A value that could turn up by chance, such as `1`, `postgres` or a path, is left out: it would riddle every text.
 pub(super) fn secret_parts<'a>(name: &str, value: &'a str, is_declared: bool) -> Vec<&'a str> {
     let kind = classify(name).filter(|_| !name.starts_with("GIT_CONFIG_KEY_"));
-    let is_distinct_password = |part: &&str| !is_stand_in(part) && (!is_plain(part) || part.len() >= 8);
     let is_distinct = |part: &&str| match kind {
         Some(SecretName::Password) => is_distinct_password(part),
         _ => !is_stand_in(part) && !is_plain(part) && !part.starts_with("-----") && !Path::new(part).exists(),

@@ -15,6 +15,7 @@ use crate::contract::{JobId, PROJECT_FILE, Preset, ProjectFile, Receipt, Refusal
 use crate::ecosystem::Toolchains;
 use crate::git::Repo;
 use crate::process::{Access, Cancel, Confinement, Enforcement, Launcher, find_program, tool};
+use crate::secrets::is_withheld_from_tests;
 use crate::settings::{Home, Sandbox, Settings, project};
 use crate::store::Store;
 use crate::{grok, job, lane};
@@ -156,7 +157,8 @@ fn try_to_escape(enforcement: &Enforcement) -> Result<()> {
     fs::write(scratch.path().join("private"), "private\n")?;
     let mut toolchains = Toolchains::new(&std::env::home_dir().unwrap_or_default());
     find_program("bash").iter().for_each(|bash| toolchains.add_program(bash));
-    let launcher = Launcher::new(&JobId::random(), &[], Some(Confinement::of_system()), Cancel::default());
+    let launcher =
+        Launcher::new(&JobId::random(), is_withheld_from_tests, &[], Some(Confinement::of_system()), Cancel::default());
     let launcher =
         launcher.with_access(Access::Read, toolchains.into_paths()).with_access(Access::Write, [granted.clone()]);
     let script = format!(

@@ -38,3 +38,4 @@ mod verdict;
 mod worker_environment;
 mod worker_faults;
 mod worker_options;
+mod worker_quirks;

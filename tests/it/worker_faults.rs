@@ -96,7 +96,7 @@ fn without_a_login_the_job_says_how_to_get_one() {
 
 #[test]
 fn a_model_that_keeps_failing_ends_the_job_with_its_work_and_its_bill() {
-    for (status, code) in [(401, "NOT_LOGGED_IN"), (429, "WORKER_ERROR"), (500, "WORKER_ERROR")] {
+    for (status, code) in [(401, "NOT_LOGGED_IN"), (500, "WORKER_ERROR")] {
         let world = World::new();
         world.set_env("GROK_MAX_RETRIES", "2");
         let project = world.project(fixtures::MAKE);

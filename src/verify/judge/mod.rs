@@ -54,6 +54,6 @@ pub(super) fn judge_runs(rules: &Rules, examination: &Examination) -> Verdict {
 
 /// The job could not be done, or not be judged, whatever is on its branch.
 fn is_failure(code: ReasonCode) -> bool {
-    use ReasonCode::{Interrupted, ModelUnknown, NotLoggedIn, SchemaMismatch, SetupFailed};
-    matches!(code, NotLoggedIn | ModelUnknown | SetupFailed | SchemaMismatch | Interrupted)
+    use ReasonCode::{Interrupted, ModelUnknown, NotLoggedIn, QuotaExhausted, SchemaMismatch, SetupFailed};
+    matches!(code, NotLoggedIn | QuotaExhausted | ModelUnknown | SetupFailed | SchemaMismatch | Interrupted)
 }
