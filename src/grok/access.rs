@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use walkdir::WalkDir;
 
-use super::config::{Config, variable};
+use super::config::{GrokConfig, variable};
 use super::{Program, login};
 use crate::ecosystem::Toolchains;
 use crate::process::{Access, Confinement, create_private_dir, find_program, installed_self, real_path};
@@ -52,7 +52,7 @@ pub(super) fn of_grok(
     home: &Path,
     directory: &Path,
     program: &Program,
-    config: &Config,
+    config: &GrokConfig,
 ) -> Result<Confinement> {
     let user = std::env::home_dir().unwrap_or_default();
     let mut toolchains = Toolchains::new(&user);

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::control::undelivered;
-use super::failure::{self, Outcome, Stop};
+use super::failure::{self, Halt, Stop};
 use super::progress::Bill;
 use super::update::{excerpt, text};
-use super::watch::{Reply, Seen, Watch};
+use super::watch::{Reply, Seen, TurnWatch};
 use super::{Control, Options};
 
-/// Grok answers a cancel within milliseconds; this is for one that hangs.
+/// How long Grok has to stop and report its usage. It needs milliseconds, unless it hangs.
 const GRACE: Duration = Duration::from_secs(2);
 /// The waits after a rate limit that has outlasted Grok's own retries.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub(super) struct AcpSession<'a> {
     /// The request of a prompt that has not been answered.
     prompt: Option<u64>,
     /// How the latest turn ended.
-    stop: Outcome<Stop>,
+    stop: Result<Stop, Halt>,
     refusals_before_turn: usize,
     steering: Vec<Steering>,
     latest_bill: Option<u64>,
@@ -42,7 +42,7 @@ pub(super) struct AcpSession<'a> {
 struct Steering {
     text: String,
     request: Option<u64>,
-    /// A model call that was already under way has not seen it.
+    /// How many responses must still come before the model has seen it. A call that is under way started without it.
     responses_due: u8,
 }
 
@@ -63,8 +63,8 @@ impl<'a> AcpSession<'a> {
         }
     }
 
-    /// Also gives the answer as JSON, if Grok has parsed it.
-    pub fn run(&mut self, prompt: &str, watch: &mut Watch) -> Outcome<(Stop, Option<Value>)> {
+    /// Sends a prompt and waits until Grok is idle. Gives how it ended, and the answer as JSON if Grok has parsed it.
+    pub fn run(&mut self, prompt: &str, watch: &mut TurnWatch) -> Result<(Stop, Option<Value>), Halt> {
         // Without `verbatim`, Grok moves most of a long prompt to a file.
         let mut meta = json!({"verbatim": true});
         if let Some(schema) = self.options.schema.as_ref().filter(|schema| schema["type"] == "object") {
@@ -88,7 +88,7 @@ impl<'a> AcpSession<'a> {
     }
 
     /// Waits twice as long as the last time. The job's deadline and a cancellation still end the wait.
-    fn pause(&mut self, cause: &str, watch: &mut Watch) -> Outcome<()> {
+    fn pause(&mut self, cause: &str, watch: &mut TurnWatch) -> Result<(), Halt> {
         watch.begin_pause(self.next_pause, cause);
         self.next_pause = (self.next_pause * 2).min(LONGEST_PAUSE);
         while watch.is_paused() {
@@ -98,7 +98,7 @@ impl<'a> AcpSession<'a> {
     }
 
     /// Stops whatever still runs and collects the bill.
-    pub fn leave(mut self, was_cut_short: bool, watch: &mut Watch) {
+    pub fn leave(mut self, was_cut_short: bool, watch: &mut TurnWatch) {
         watch.begin_leaving(GRACE);
         watch.warnings.extend(self.steering.iter().map(|message| undelivered(&message.text)));
         if was_cut_short {
@@ -113,7 +113,7 @@ impl<'a> AcpSession<'a> {
         }
     }
 
-    fn is_settled(&mut self, watch: &mut Watch) -> Outcome<bool> {
+    fn is_settled(&mut self, watch: &mut TurnWatch) -> Result<bool, Halt> {
         if self.prompt.is_none() && self.stop.is_err() {
             return Ok(true);
         }
@@ -125,14 +125,14 @@ impl<'a> AcpSession<'a> {
         Ok(self.is_idle(watch))
     }
 
-    fn is_idle(&self, watch: &Watch) -> bool {
+    fn is_idle(&self, watch: &TurnWatch) -> bool {
         self.prompt.is_none()
             && watch.progress.running_turn.is_none()
             && watch.progress.subagents.is_empty()
             && self.steering.iter().all(|message| message.request.is_none())
     }
 
-    fn steer(&mut self, watch: &Watch) {
+    fn steer(&mut self, watch: &TurnWatch) {
         for text in self.control.take_steering() {
             let message = json!({"sessionId": self.id, "text": self.options.for_model(&text)});
             let request = self.connection.send("_x.ai/interject", message);
@@ -142,7 +142,7 @@ impl<'a> AcpSession<'a> {
     }
 
     /// Handles one input. If it was a reply, this gives the number of its request.
-    fn step(&mut self, watch: &mut Watch) -> Outcome<Option<u64>> {
+    fn step(&mut self, watch: &mut TurnWatch) -> Result<Option<u64>, Halt> {
         match self.connection.next(watch)? {
             Seen::Reply(request, reply) => {
                 self.take_reply(request, reply, watch);
@@ -167,7 +167,7 @@ impl<'a> AcpSession<'a> {
         Ok(None)
     }
 
-    fn take_reply(&mut self, request: u64, reply: Reply, watch: &mut Watch) {
+    fn take_reply(&mut self, request: u64, reply: Reply, watch: &mut TurnWatch) {
         if self.prompt.take_if(|prompt| *prompt == request).is_some() {
             self.stop = match reply {
                 Ok(result) => self.take_result(&result, watch),
@@ -188,7 +188,7 @@ impl<'a> AcpSession<'a> {
         }
     }
 
-    fn take_result(&mut self, result: &Value, watch: &Watch) -> Outcome<Stop> {
+    fn take_result(&mut self, result: &Value, watch: &TurnWatch) -> Result<Stop, Halt> {
         self.structured = result["_meta"].get("structuredOutput").filter(|value| !value.is_null()).cloned();
         let stop_reason = text(&result["stopReason"]);
         // An ordinary end can have a category too: `action_stationarity`, after the model has repeated one call.
@@ -201,7 +201,7 @@ impl<'a> AcpSession<'a> {
         }
     }
 
-    fn stop_for(&mut self, stop_reason: &str, watch: &Watch) -> Outcome<Stop> {
+    fn stop_for(&mut self, stop_reason: &str, watch: &TurnWatch) -> Result<Stop, Halt> {
         let before = std::mem::replace(&mut self.refusals_before_turn, watch.progress.refused.len());
         Stop::from_reason(stop_reason, self.refusals_before_turn > before, self.options.max_turns)
     }

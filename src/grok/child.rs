@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::config::{self, Config};
+use super::config::{self, GrokConfig};
 use super::login::LoginKeeper;
 use super::shell::{self, ShellVariables};
 use super::{Program, access, environment};
@@ -51,7 +51,7 @@ impl Launch<'_> {
         &self,
         arguments: impl FnOnce(&Path) -> Result<Vec<OsString>>,
     ) -> Result<(GrokProcess, ChildStdin, Frames)> {
-        let (home, config, scratch) = (config::home()?, Config::load(), self.scratch()?);
+        let (home, config, scratch) = (config::home()?, GrokConfig::load(), self.scratch()?);
         let login = LoginKeeper::start(self.program, &home, &config, self.launcher.cancel())?;
         let (launcher, shell) = self.confine(&home, scratch.path(), &config)?;
         let (program, leading) = self.program.words();
@@ -85,7 +85,7 @@ impl Launch<'_> {
     }
 
     /// Gives the launcher for Grok itself, and a shell that puts its commands back under the job's narrower rules.
-    fn confine(&self, home: &Path, scratch: &Path, config: &Config) -> Result<(Launcher, ShellVariables)> {
+    fn confine(&self, home: &Path, scratch: &Path, config: &GrokConfig) -> Result<(Launcher, ShellVariables)> {
         let launcher = self.launcher.clone();
         let Some(job) = self.launcher.confinement() else { return Ok((launcher, shell::prepare(scratch, None)?)) };
         let of_commands = access::of_commands(job, home, self.directory)?;

@@ -48,17 +48,17 @@ pub fn unused_sandbox(settings: &Settings) -> Option<String> {
 }
 
 fn chosen_in_grok() -> Option<Sandbox> {
-    variable("GROK_SANDBOX").or_else(|| Config::load().sandbox_profile()).map(Sandbox::from)
+    variable("GROK_SANDBOX").or_else(|| GrokConfig::load().sandbox_profile()).map(Sandbox::from)
 }
 
 /// Grok's configuration files, lowest rank first. One that cannot be read is left for Grok to complain about.
-pub(super) struct Config {
+pub(super) struct GrokConfig {
     layers: Vec<Value>,
     /// The user's own `GROK_CONFIG`, which the bridge's must extend and not replace.
     pub overlay: Map<String, Value>,
 }
 
-impl Config {
+impl GrokConfig {
     pub fn load() -> Self {
         let (system, home) = (Path::new("/etc/grok"), home_path().unwrap_or_default());
         let files = [

@@ -16,10 +16,9 @@ use serde_json::{Value, json};
 use tracing::subscriber::NoSubscriber;
 
 use super::child::{Frames, GrokProcess, Launch};
-use super::failure::{self, Outcome};
-use super::update::{Update, excerpt, text};
-use super::watch::{Input, Reply, Seen, Watch};
-use crate::contract::WorkerEnd;
+use super::failure::{self, Halt};
+use super::update::{GrokUpdate, excerpt, text};
+use super::watch::{Input, Reply, Seen, TurnWatch};
 use crate::settings::ApprovalMode;
 
 pub(super) struct Connection {
@@ -55,11 +54,11 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn wait_until_initialized(&mut self, watch: &mut Watch) -> Outcome<Value> {
+    pub fn wait_until_initialized(&mut self, watch: &mut TurnWatch) -> Result<Value, Halt> {
         self.wait_for(self.initialize, watch)?.map_err(|error| failure::from_rpc(&error))
     }
 
-    /// Gives the number that the reply will carry. If the connection is gone, the queue says so.
+    /// Sends a request, and gives the number that its reply will carry. A lost connection shows at the next wait.
     pub fn send(&mut self, method: &str, params: Value) -> u64 {
         self.requests += 1;
         let (id, inputs) = (self.requests, self.inputs.clone());
@@ -82,18 +81,18 @@ impl Connection {
     }
 
     /// Sends a request and waits for its reply, which may be an error of Grok's.
-    pub fn ask(&mut self, method: &str, params: Value, watch: &mut Watch) -> Outcome<Reply> {
+    pub fn ask(&mut self, method: &str, params: Value, watch: &mut TurnWatch) -> Result<Reply, Halt> {
         let id = self.send(method, params);
         self.wait_for(id, watch)
     }
 
-    pub fn require(&mut self, method: &str, params: Value, watch: &mut Watch) -> Outcome<Value> {
+    pub fn require(&mut self, method: &str, params: Value, watch: &mut TurnWatch) -> Result<Value, Halt> {
         self.ask(method, params, watch)?.map_err(|error| failure::from_rpc(&error))
     }
 
-    pub fn next(&mut self, watch: &mut Watch) -> Outcome<Seen> {
+    pub fn next(&mut self, watch: &mut TurnWatch) -> Result<Seen, Halt> {
         if self.is_closed {
-            return Err(WorkerEnd::Cancelled);
+            return Err(Halt::Cancelled);
         }
         match watch.next()? {
             Seen::Closed(cause) => {
@@ -104,7 +103,7 @@ impl Connection {
         }
     }
 
-    fn wait_for(&mut self, request: u64, watch: &mut Watch) -> Outcome<Reply> {
+    fn wait_for(&mut self, request: u64, watch: &mut TurnWatch) -> Result<Reply, Halt> {
         loop {
             if let Seen::Reply(id, reply) = self.next(watch)?
                 && id == request
@@ -115,7 +114,7 @@ impl Connection {
     }
 }
 
-/// Says why the frames have ended, once all that came before has been queued.
+/// Queues Grok's messages until its output ends, and then returns why it ended.
 async fn serve(
     stdin: ChildStdin,
     frames: Frames,
@@ -128,7 +127,7 @@ async fn serve(
         .v1()
         .on_receive_notification(
             async move |message: UntypedMessage, _| {
-                if let Some(update) = Update::from_notification(&message.method, &message.params) {
+                if let Some(update) = GrokUpdate::from_notification(&message.method, &message.params) {
                     let _ = of_notifications.send(Input::Update(Some(text(&message.params["sessionId"])), update));
                 }
                 Ok(())
@@ -147,7 +146,7 @@ async fn serve(
         .await
 }
 
-/// A request that is left unanswered hangs Grok's turn.
+/// Answers every request, since one that is left open hangs Grok's turn.
 ///
 /// Grok asks for permission only where the user's approval mode or rules want a person's word, so the answer is no.
 fn answer(request: &UntypedMessage, responder: Responder, inputs: &SyncSender<Input>) -> Result<(), Error> {
@@ -155,7 +154,7 @@ fn answer(request: &UntypedMessage, responder: Responder, inputs: &SyncSender<In
         return responder.respond_with_error(Error::method_not_found());
     }
     let title = excerpt(&text(&request.params["toolCall"]["title"]));
-    let _ = inputs.send(Input::Update(None, Update::PermissionRefused(title)));
+    let _ = inputs.send(Input::Update(None, GrokUpdate::PermissionRefused(title)));
     let mut options = request.params["options"].as_array().into_iter().flatten();
     let outcome = match options.find(|option| option["kind"] == "reject_once") {
         Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),

@@ -11,11 +11,11 @@ use crate::settings::Transport;
 #[derive(Clone)]
 pub struct Control {
     transport: Transport,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<ControlState>>,
 }
 
 #[derive(Default)]
-struct State {
+struct ControlState {
     is_closed: bool,
     waiting: Vec<(SteerMode, String)>,
     turn: Option<SyncSender<Input>>,
@@ -40,7 +40,7 @@ impl Control {
         }
         state.waiting.push((mode, text.to_owned()));
         if let Some(turn) = &state.turn {
-            // A full queue means that the turn is about to look here anyway.
+            // If the queue is full, the turn is about to wake anyway and will find the message.
             let _ = turn.try_send(Input::Wake);
         }
         Ok(())
@@ -68,14 +68,14 @@ impl Control {
         self.state().waiting.push((SteerMode::FollowUp, text));
     }
 
-    /// Takes all that waits. With nothing waiting it closes, under the same lock, so that no message falls between.
+    /// Takes the waiting messages, or closes if there are none. One lock covers both, so that no message is lost between.
     pub(super) fn take_or_close(&self) -> Vec<String> {
         let mut state = self.state();
         state.is_closed = state.waiting.is_empty();
         state.waiting.drain(..).map(|(_, text)| text).collect()
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ControlState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

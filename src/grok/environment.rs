@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::config::{Config, variable};
+use super::config::{GrokConfig, variable};
 use super::login;
 use crate::process::Launcher;
 
@@ -45,7 +45,7 @@ pub(super) fn apply(
     launcher: &Launcher,
     home: &Path,
     scratch: &Path,
-    config: Config,
+    config: GrokConfig,
 ) -> Result<()> {
     command.envs(SWITCHED_OFF.iter().map(|name| (name, "0")));
     command.env("GROK_HOME", home).env("GROK_DISABLE_AUTOUPDATER", "1");
@@ -66,7 +66,7 @@ pub(super) fn apply(
 }
 
 /// The withheld variables that Grok itself needs.
-fn own_keys(launcher: &Launcher, config: &Config) -> Vec<String> {
+fn own_keys(launcher: &Launcher, config: &GrokConfig) -> Vec<String> {
     let of_custom_models = config.key_variables();
     let is_own = |name: &&String| {
         name.starts_with("XAI_") || name.starts_with("GROK_") || name.to_ascii_uppercase().ends_with("_PROXY")
@@ -75,7 +75,7 @@ fn own_keys(launcher: &Launcher, config: &Config) -> Vec<String> {
 }
 
 /// Asked at every start, so that a login is used from the moment it exists.
-fn has_only_an_api_key(home: &Path, config: &Config) -> bool {
+fn has_only_an_api_key(home: &Path, config: &GrokConfig) -> bool {
     let other_ways = ["GROK_AUTH", "GROK_AUTH_PATH", "GROK_AUTH_PROVIDER_COMMAND", "GROK_DISABLE_API_KEY_AUTH"];
     variable("XAI_API_KEY").is_some()
         && other_ways.iter().all(|name| variable(name).is_none())
@@ -84,7 +84,7 @@ fn has_only_an_api_key(home: &Path, config: &Config) -> bool {
 }
 
 /// Keeps Grok's keys from its shell. A list in the overlay replaces the user's, so theirs is repeated.
-fn overlay(config: Config, keys: Vec<String>) -> Value {
+fn overlay(config: GrokConfig, keys: Vec<String>) -> Value {
     let hidden = [config.hidden_from_shell(), keys, vec!["GROK_AUTH".into(), "GROK_AUTH_PATH".into()]].concat();
     let mut overlay = config.overlay;
     let mut policy = overlay.get("shell_environment_policy").and_then(Value::as_object).cloned().unwrap_or_default();

@@ -3,26 +3,39 @@
 use super::update::{excerpt, text};
 use crate::contract::{Reason, ReasonCode, WorkerEnd};
 
-/// The error is never [`WorkerEnd::Finished`].
-pub(super) type Outcome<T> = Result<T, WorkerEnd>;
-
-pub(super) fn stopped(code: ReasonCode, detail: impl Into<String>) -> WorkerEnd {
-    WorkerEnd::Stopped(Reason::new(code, detail))
+/// Why a turn cannot go on.
+#[derive(Debug)]
+pub(super) enum Halt {
+    Cancelled,
+    Stopped(Reason),
 }
 
-pub(super) fn worker_error(detail: impl Into<String>) -> WorkerEnd {
+impl From<Halt> for WorkerEnd {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Cancelled => Self::Cancelled,
+            Halt::Stopped(reason) => Self::Stopped(reason),
+        }
+    }
+}
+
+pub(super) fn stopped(code: ReasonCode, detail: impl Into<String>) -> Halt {
+    Halt::Stopped(Reason::new(code, detail))
+}
+
+pub(super) fn worker_error(detail: impl Into<String>) -> Halt {
     stopped(ReasonCode::WorkerError, detail)
 }
 
-pub(super) fn not_logged_in() -> WorkerEnd {
+pub(super) fn not_logged_in() -> Halt {
     stopped(ReasonCode::NotLoggedIn, "Grok is not logged in; run `grok login`, or set XAI_API_KEY")
 }
 
-pub(super) fn out_of_turns(max_turns: u32) -> WorkerEnd {
+pub(super) fn out_of_turns(max_turns: u32) -> Halt {
     stopped(ReasonCode::TurnsExhausted, format!("Grok used all {max_turns} turns; `resume` continues the job"))
 }
 
-pub(super) fn from_rpc(error: &agent_client_protocol::Error) -> WorkerEnd {
+pub(super) fn from_rpc(error: &agent_client_protocol::Error) -> Halt {
     from_message(&message_of(error))
 }
 
@@ -36,7 +49,7 @@ pub(super) fn message_of(error: &agent_client_protocol::Error) -> String {
 }
 
 /// Print mode and the turns that Grok starts by itself give no error code, so this goes by the words.
-pub(super) fn from_message(message: &str) -> WorkerEnd {
+pub(super) fn from_message(message: &str) -> Halt {
     let cause = excerpt(message.split("\n\n").next().unwrap_or_default());
     if is_out_of_quota(message) {
         stopped(ReasonCode::QuotaExhausted, format!("{cause}; no job can run until the account has quota again"))
@@ -66,7 +79,7 @@ pub(super) enum Stop {
 }
 
 impl Stop {
-    pub fn from_error(message: &str) -> Outcome<Self> {
+    pub fn from_error(message: &str) -> Result<Self, Halt> {
         let is_limit = message.starts_with("Rate limited") || message.contains("(status 429");
         if is_limit && !is_out_of_quota(message) {
             Ok(Self::RateLimited(excerpt(message)))
@@ -75,8 +88,8 @@ impl Stop {
         }
     }
 
-    /// `cancelled` without a refusal is how Grok reports the turn limit; the bridge's own cancel never gets here.
-    pub fn from_reason(stop_reason: &str, was_refused: bool, max_turns: u32) -> Outcome<Self> {
+    /// Grok says `cancelled` for a refused call and for the turn limit. A job's own cancellation ends the wait earlier.
+    pub fn from_reason(stop_reason: &str, was_refused: bool, max_turns: u32) -> Result<Self, Halt> {
         match stop_reason {
             "end_turn" => Ok(Self::Answered),
             "cancelled" if was_refused => Ok(Self::CallRefused),

@@ -6,16 +6,16 @@
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::failure::{self, Outcome, stopped, worker_error};
+use super::failure::{self, Halt, stopped, worker_error};
 use super::models::{Catalog, items};
 use super::tools::Toolset;
 use super::update::text;
-use super::watch::Watch;
+use super::watch::TurnWatch;
 use super::{Options, Session, tool_output};
 use crate::contract::{ReasonCode, Warning, WarningCode};
 use crate::settings::ApprovalMode;
 
-pub(super) struct Opened {
+pub(super) struct OpenedSession {
     pub id: String,
     /// Grok takes `rules` only when it creates a session.
     pub has_rules: bool,
@@ -23,13 +23,13 @@ pub(super) struct Opened {
 
 pub(super) struct Handshake<'a, 'w> {
     pub connection: &'a mut Connection,
-    pub watch: &'a mut Watch<'w>,
+    pub watch: &'a mut TurnWatch<'w>,
     pub options: &'a Options,
     pub tools: &'a Toolset,
 }
 
 impl Handshake<'_, '_> {
-    pub fn open(mut self) -> Outcome<Opened> {
+    pub fn open(mut self) -> Result<OpenedSession, Halt> {
         // A resumed session keeps its old profile if the new one is dropped, so each gets a name of its own.
         let profile = format!("grok-delegate-{:08x}", fastrand::u32(..));
         let resumed = self.resume(&profile)?;
@@ -50,7 +50,7 @@ impl Handshake<'_, '_> {
             return Err(worker_error("this version of Grok did not apply the job's turn limit and tool list"));
         }
         // Switching the model drops the rules.
-        Ok(Opened { id, has_rules: is_new && kept_model })
+        Ok(OpenedSession { id, has_rules: is_new && kept_model })
     }
 
     fn parameters(&self, profile: &str) -> Value {
@@ -81,7 +81,7 @@ impl Handshake<'_, '_> {
     }
 
     /// `None` when there is nothing to resume, or Grok no longer has it.
-    fn resume(&mut self, profile: &str) -> Outcome<Option<(String, Value)>> {
+    fn resume(&mut self, profile: &str) -> Result<Option<(String, Value)>, Halt> {
         let Some(earlier) = &self.options.resume else { return Ok(None) };
         let mut parameters = self.parameters(profile);
         let mut id = Ok(earlier.id.clone());
@@ -107,8 +107,8 @@ impl Handshake<'_, '_> {
         }
     }
 
-    /// Says whether the session already had the right model.
-    fn apply_model(&mut self, id: &str, catalog: &Catalog, mut state: Value) -> Outcome<bool> {
+    /// Sets the model and the effort, and returns whether the session already had that model.
+    fn apply_model(&mut self, id: &str, catalog: &Catalog, mut state: Value) -> Result<bool, Halt> {
         let choice = catalog.choose(self.options)?;
         let kept_model = setting(&state, "model") == Some(&choice.model);
         let effort = choice.effort.map(|effort| ("reasoning_effort", effort.as_str()));
@@ -127,7 +127,7 @@ impl Handshake<'_, '_> {
         Ok(kept_model)
     }
 
-    fn require(&mut self, method: &str, params: Value) -> Outcome<Value> {
+    fn require(&mut self, method: &str, params: Value) -> Result<Value, Halt> {
         self.connection.require(method, params, self.watch)
     }
 }
@@ -141,7 +141,7 @@ fn setting<'a>(state: &'a Value, name: &str) -> Option<&'a str> {
 }
 
 fn is_missing(error: &agent_client_protocol::Error) -> bool {
-    // A resume names the fault; a fork passes on the system's words for it, with its number on Unix or Windows.
+    // A resume gives a code. A fork gives the system's error: 2 for a missing file, and on Windows 3 for a missing folder.
     let says = |data: &Value, words: &str| data.as_str().is_some_and(|text| text.ends_with(words));
     let data = error.data.as_ref().unwrap_or(&Value::Null);
     data["code"] == "FS_NOT_FOUND" || says(data, "(os error 2)") || says(data, "(os error 3)")

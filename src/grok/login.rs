@@ -16,7 +16,7 @@ use chrono::DateTime;
 use serde::Deserialize;
 
 use super::Program;
-use super::config::{self, Config, variable};
+use super::config::{self, GrokConfig, variable};
 use crate::contract::limits;
 use crate::process::{Cancel, Child, tool};
 use crate::settings::read_text;
@@ -42,7 +42,7 @@ pub(super) struct LoginKeeper {
 
 impl LoginKeeper {
     /// Returns once the login is fresh. Cancelling ends the wait, and not the renewal.
-    pub fn start(program: &Program, home: &Path, config: &Config, cancel: &Cancel) -> Result<Self> {
+    pub fn start(program: &Program, home: &Path, config: &GrokConfig, cancel: &Cancel) -> Result<Self> {
         let login = Login { program: program.clone(), home: home.to_owned() };
         let (stop, stopped) = mpsc::channel();
         let term = login.term();

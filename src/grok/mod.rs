@@ -38,7 +38,7 @@ pub use models::Model;
 pub use options::{Options, Session};
 pub use probe::{Probe, delete_sessions, probe};
 pub use program::{Program, locate};
-pub use progress::Event;
+pub use progress::TurnEvent;
 pub use schema::resolve_schema;
 pub use search::leave_out_of_searches;
 pub use shell::run_command;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Options;
-use super::failure::{Outcome, stopped};
+use super::failure::{Halt, stopped};
 use super::update::text;
 use crate::contract::{Effort, Reason, ReasonCode, Warning, WarningCode};
 
@@ -51,7 +51,7 @@ impl Catalog {
         }
     }
 
-    pub fn choose(&self, options: &Options) -> Outcome<Choice> {
+    pub fn choose(&self, options: &Options) -> Result<Choice, Halt> {
         let wanted = options.model.as_deref().or(self.current.as_deref()).unwrap_or_default().trim();
         let Some(model) = self.models.iter().find(|model| model.id.eq_ignore_ascii_case(wanted)) else {
             let offered = Reason::list(self.models.iter().map(|model| &model.id));
@@ -77,7 +77,7 @@ impl Catalog {
     }
 
     /// Fails for a model with an agent of its own. Grok then ignores the job's profile, and offers every tool.
-    pub fn require_usual_agent(&self, id: &str) -> Outcome<()> {
+    pub fn require_usual_agent(&self, id: &str) -> Result<(), Halt> {
         let Some(agent) = self.models.iter().find(|model| model.id == id).and_then(|model| model.own_agent.as_ref())
         else {
             return Ok(());

@@ -9,12 +9,12 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::child::{Frames, Launch};
-use super::failure::{self, Outcome, Stop, worker_error};
+use super::failure::{self, Halt, Stop, worker_error};
 use super::handshake::{conversation_lost, is_logged_in};
 use super::models::{Catalog, Choice};
 use super::tools::Toolset;
-use super::update::{Update, text};
-use super::watch::{Input, Seen, Watch};
+use super::update::{GrokUpdate, text};
+use super::watch::{Input, Seen, TurnWatch};
 use super::{Options, Session};
 use crate::settings::ApprovalMode;
 
@@ -23,7 +23,7 @@ pub(super) struct PrintSession<'a> {
     options: &'a Options,
     tools: &'a Toolset,
     choice: Choice,
-    /// What the next run continues.
+    /// The session that the next run continues.
     earlier: Option<Session>,
 }
 
@@ -34,8 +34,8 @@ impl<'a> PrintSession<'a> {
         initialized: &Value,
         options: &'a Options,
         tools: &'a Toolset,
-        watch: &mut Watch,
-    ) -> Outcome<Self> {
+        watch: &mut TurnWatch,
+    ) -> Result<Self, Halt> {
         let catalog = Catalog::from_state(&initialized["_meta"]["modelState"]);
         if !is_logged_in(initialized) {
             return Err(failure::not_logged_in());
@@ -53,7 +53,7 @@ impl<'a> PrintSession<'a> {
         Ok(Self { launch, options, tools, choice, earlier })
     }
 
-    pub fn run(&mut self, prompt: &str, watch: &mut Watch) -> Outcome<Stop> {
+    pub fn run(&mut self, prompt: &str, watch: &mut TurnWatch) -> Result<Stop, Halt> {
         let directory = self.options.directory.clone();
         let continued = self.earlier.clone().filter(|earlier| earlier.directory == directory);
         let session = continued.unwrap_or_else(|| Session { id: uuid::Uuid::new_v4().to_string(), directory });
@@ -116,13 +116,13 @@ fn is_stored(session: &Session) -> bool {
     folders.into_iter().flatten().flatten().any(|folder| folder.path().join(&session.id).is_dir())
 }
 
-/// An error that follows a paid call is printed as `Internal error: ` and an object.
+/// The message itself, where Grok has wrapped it as `Internal error: {"message": …}`.
 fn innermost(message: String) -> String {
     let data = message.strip_prefix("Internal error: ").and_then(|data| serde_json::from_str::<Value>(data).ok());
     data.map_or(message, |data| text(data.get("message").unwrap_or(&data)))
 }
 
-/// The last line stands in for the reply to a prompt.
+/// Queues each line as an update, and the last one as the prompt's reply.
 fn forward(mut frames: Frames, inputs: &SyncSender<Input>) {
     let last = loop {
         let line: Value = match frames.read() {
@@ -132,7 +132,7 @@ fn forward(mut frames: Frames, inputs: &SyncSender<Input>) {
         if line["type"] == "end" || line["type"] == "error" {
             break Input::Reply(0, Ok(line));
         }
-        if Update::from_printed(&line).is_some_and(|update| inputs.send(Input::Update(None, update)).is_err()) {
+        if GrokUpdate::from_printed(&line).is_some_and(|update| inputs.send(Input::Update(None, update)).is_err()) {
             return;
         }
     };

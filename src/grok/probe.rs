@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 
 use super::child::Launch;
 use super::connection::Connection;
-use super::failure::Outcome;
+use super::failure::Halt;
 use super::handshake::is_logged_in;
 use super::models::Catalog;
 use super::update::text;
-use super::watch::{self, Watch};
+use super::watch::{self, TurnWatch};
 use super::{Model, Program, Session, config};
-use crate::contract::WorkerEnd;
 use crate::process::Launcher;
 use crate::settings::ApprovalMode;
 
@@ -59,16 +58,16 @@ pub fn delete_sessions(program: &Program, launcher: &Launcher, sessions: &[Sessi
 pub(super) fn visit<T>(
     program: &Program,
     launcher: &Launcher,
-    ask: impl FnOnce(Value, &mut Connection, &mut Watch) -> Outcome<T>,
+    ask: impl FnOnce(Value, &mut Connection, &mut TurnWatch) -> Result<T, Halt>,
 ) -> Result<T> {
     let launch = Launch { program, launcher, directory: &config::home()?, private_folder: None, sandbox: None };
     let (sender, inputs) = watch::queue(launcher.cancel());
     let mut connection = Connection::start(&launch, ApprovalMode::Ask, sender)?;
     let mut ignore = |_| {};
-    let mut watch = Watch::new(inputs, launcher.cancel().clone(), PATIENCE, &mut ignore);
+    let mut watch = TurnWatch::new(inputs, launcher.cancel().clone(), PATIENCE, &mut ignore);
     let initialized = connection.wait_until_initialized(&mut watch);
     initialized.and_then(|initialized| ask(initialized, &mut connection, &mut watch)).map_err(|end| match end {
-        WorkerEnd::Stopped(reason) => anyhow!(reason.detail),
-        WorkerEnd::Finished | WorkerEnd::Cancelled => anyhow!("cancelled"),
+        Halt::Stopped(reason) => anyhow!(reason.detail),
+        Halt::Cancelled => anyhow!("cancelled"),
     })
 }

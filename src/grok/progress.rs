@@ -6,13 +6,13 @@ use std::mem::take;
 use serde_json::Value;
 
 use super::Session;
-use super::update::Update;
+use super::update::GrokUpdate;
 use crate::contract::Usage;
 
 const TICKS_PER_USD: f64 = 1e10;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum TurnEvent {
     /// The conversation is stored under this name, and can be resumed from now on.
     Session(Session),
     /// A tool call or a steering message, as one line.
@@ -27,14 +27,14 @@ pub enum Event {
 
 /// The model's messages. What it says before a tool call is commentary, and counts only if nothing else was said.
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct ModelText {
     of_earlier_prompts: Vec<String>,
     since_last_tool: Vec<String>,
     unfinished: String,
     commentary: String,
 }
 
-impl Answer {
+impl ModelText {
     fn end_message(&mut self) {
         let message = take(&mut self.unfinished);
         self.since_last_tool.extend((!message.trim().is_empty()).then_some(message));
@@ -98,11 +98,11 @@ impl Bill {
 }
 
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct TurnProgress {
     pub session: Option<Session>,
     pub model: Option<String>,
     pub effort: Option<String>,
-    pub answer: Answer,
+    pub answer: ModelText,
     pub bill: Bill,
     /// The main agent's model calls.
     pub turns: u64,
@@ -115,55 +115,57 @@ pub(super) struct Progress {
     running_tools: BTreeMap<String, String>,
     retry: Option<String>,
     tool_calls: u64,
-    /// Counted here as well, subagents included, for when Grok dies before it gives a bill.
+    /// The bridge's own count of model calls and tokens, subagents included, in case Grok dies before it gives a bill.
     calls: u64,
     tokens: u64,
 }
 
-impl Progress {
+impl TurnProgress {
     /// `is_own` is false for what a subagent does.
-    pub fn record(&mut self, update: Update, is_own: bool) {
+    pub fn record(&mut self, update: GrokUpdate, is_own: bool) {
         if is_own {
             self.record_own(&update);
         }
         self.retry = None;
         match update {
-            Update::Responded { tokens } => {
+            GrokUpdate::Responded { tokens } => {
                 self.calls += 1;
                 self.tokens = self.tokens.saturating_add(tokens);
             }
-            Update::Retrying(reason) => self.retry = Some(reason),
-            Update::ToolStarted { id, title } => {
+            GrokUpdate::Retrying(reason) => self.retry = Some(reason),
+            GrokUpdate::ToolStarted { id, title } => {
                 self.tool_calls += 1;
                 self.running_tools.insert(id, title);
             }
-            Update::ToolDescribed { id, title } => drop(self.running_tools.entry(id).and_modify(|old| *old = title)),
-            Update::ToolEnded { id, was_refused } => {
+            GrokUpdate::ToolDescribed { id, title } => {
+                drop(self.running_tools.entry(id).and_modify(|old| *old = title))
+            }
+            GrokUpdate::ToolEnded { id, was_refused } => {
                 self.refused.extend(self.running_tools.remove(&id).filter(|_| was_refused));
             }
-            Update::ShellFailed { id, cause } => {
+            GrokUpdate::ShellFailed { id, cause } => {
                 self.running_tools.remove(&id);
                 self.shell_fault.get_or_insert(cause);
             }
-            Update::PermissionRefused(title) => self.refused.push(title),
-            Update::SubagentStarted(id) => drop(self.subagents.insert(id)),
-            Update::SubagentEnded(id) => drop(self.subagents.remove(&id)),
-            Update::Text(_) | Update::TurnStarted(_) | Update::TurnEnded { .. } | Update::Alive => {}
+            GrokUpdate::PermissionRefused(title) => self.refused.push(title),
+            GrokUpdate::SubagentStarted(id) => drop(self.subagents.insert(id)),
+            GrokUpdate::SubagentEnded(id) => drop(self.subagents.remove(&id)),
+            GrokUpdate::Text(_) | GrokUpdate::TurnStarted(_) | GrokUpdate::TurnEnded { .. } | GrokUpdate::Alive => {}
         }
     }
 
-    fn record_own(&mut self, update: &Update) {
+    fn record_own(&mut self, update: &GrokUpdate) {
         match update {
-            Update::Text(text) => self.answer.unfinished.push_str(text),
-            Update::Responded { .. } => {
+            GrokUpdate::Text(text) => self.answer.unfinished.push_str(text),
+            GrokUpdate::Responded { .. } => {
                 self.turns += 1;
                 self.answer.end_message();
             }
-            // The retry will say it all again.
-            Update::Retrying(_) => self.answer.unfinished.clear(),
-            Update::ToolStarted { .. } => self.answer.start_tool(),
-            Update::TurnStarted(id) => self.running_turn = Some(id.clone()),
-            Update::TurnEnded { id, .. } => {
+            // The retry streams the message again from its start.
+            GrokUpdate::Retrying(_) => self.answer.unfinished.clear(),
+            GrokUpdate::ToolStarted { .. } => self.answer.start_tool(),
+            GrokUpdate::TurnStarted(id) => self.running_turn = Some(id.clone()),
+            GrokUpdate::TurnEnded { id, .. } => {
                 self.running_turn.take_if(|running| running == id);
                 self.answer.end_prompt();
                 if self.subagents.is_empty() {
@@ -208,22 +210,22 @@ mod tests {
 
     use super::*;
 
-    fn after(updates: impl IntoIterator<Item = Update>) -> Progress {
-        let mut progress = Progress::default();
+    fn after(updates: impl IntoIterator<Item = GrokUpdate>) -> TurnProgress {
+        let mut progress = TurnProgress::default();
         updates.into_iter().for_each(|update| progress.record(update, true));
         progress
     }
 
-    fn said(text: &str) -> Update {
-        Update::Text(text.into())
+    fn said(text: &str) -> GrokUpdate {
+        GrokUpdate::Text(text.into())
     }
 
-    fn tool() -> Update {
-        Update::ToolStarted { id: "1".into(), title: "grep x".into() }
+    fn tool() -> GrokUpdate {
+        GrokUpdate::ToolStarted { id: "1".into(), title: "grep x".into() }
     }
 
     #[test]
-    fn commentary_is_the_answer_only_for_want_of_another() {
+    fn commentary_is_the_answer_only_if_nothing_else_was_said() {
         assert_eq!(after([said("Looking."), tool(), said("Found "), said("it.")]).answer.whole(), "Found it.");
         assert_eq!(after([said("Looking."), tool()]).answer.whole(), "Looking.");
     }
@@ -231,14 +233,14 @@ mod tests {
     #[test]
     fn a_retried_message_is_not_doubled() {
         assert_eq!(
-            after([said("The ans"), Update::Retrying("500".into()), said("The answer")]).answer.whole(),
+            after([said("The ans"), GrokUpdate::Retrying("500".into()), said("The answer")]).answer.whole(),
             "The answer"
         );
     }
 
     #[test]
     fn a_cost_that_misses_a_call_is_absent() {
-        let mut progress = after([Update::Responded { tokens: 5 }, Update::Responded { tokens: 7 }]);
+        let mut progress = after([GrokUpdate::Responded { tokens: 5 }, GrokUpdate::Responded { tokens: 7 }]);
         let mut cost = |usage: Value| {
             progress.bill = Bill::from_session(&usage);
             assert_eq!(progress.usage(0.0).tokens, 12);

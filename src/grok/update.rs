@@ -7,7 +7,7 @@ use super::shell;
 const EXCERPT_BYTES: usize = 300;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Update {
+pub(super) enum GrokUpdate {
     Text(String),
     /// A model call has finished.
     Responded {
@@ -45,7 +45,7 @@ pub(super) enum Update {
     Alive,
 }
 
-impl Update {
+impl GrokUpdate {
     /// Reads an ACP notification.
     pub fn from_notification(method: &str, params: &Value) -> Option<Self> {
         if method == "_x.ai/queue/changed" {
@@ -99,7 +99,7 @@ impl Update {
     fn tool_changed(update: &Value) -> Self {
         let id = text(&update["toolCallId"]);
         let said = update["content"][0]["content"]["text"].as_str().unwrap_or_default();
-        // A deny rule, or print mode's want of anyone to ask, shows only in these words.
+        // Only these words show that a deny rule stopped the call, or that print mode had nobody to ask.
         let was_refused = said.contains("` was not executed: ") || said.starts_with("User cancelled the execution");
         match (update["status"].as_str(), update["title"].as_str()) {
             (Some(status @ ("completed" | "failed")), _) if shell::did_not_start(said, status == "failed") => {

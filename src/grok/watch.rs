@@ -1,4 +1,5 @@
-//! Waiting on Grok. Every wait goes through here, so each is bounded, can be cancelled, and keeps the account.
+//! Waiting on Grok. Every wait goes through here, so each has a deadline, can be cancelled,
+//! and records what Grok has done and spent.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
@@ -6,10 +7,10 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Session;
-use super::failure::{Outcome, from_message, is_out_of_quota, stopped, worker_error};
-use super::progress::{Event, Progress};
-use super::update::Update;
-use crate::contract::{ReasonCode, Usage, Warning, WorkerEnd};
+use super::failure::{Halt, from_message, is_out_of_quota, stopped, worker_error};
+use super::progress::{TurnEvent, TurnProgress};
+use super::update::GrokUpdate;
+use crate::contract::{ReasonCode, Usage, Warning};
 use crate::process::Cancel;
 
 /// Long enough for a login to be refreshed and Grok's own MCP servers to start.
@@ -24,8 +25,8 @@ const HELD_PER_CALL: usize = 512;
 pub(super) type Reply = Result<Value, agent_client_protocol::Error>;
 
 pub(super) enum Input {
-    /// Print mode names no session.
-    Update(Option<String>, Update),
+    /// An update and the id of its session, which print mode does not give.
+    Update(Option<String>, GrokUpdate),
     Reply(u64, Reply),
     /// Nothing more will come, for this reason.
     Closed(String),
@@ -33,16 +34,16 @@ pub(super) enum Input {
     Wake,
 }
 
-/// Short, so that a flood is held back in the pipe and not in memory.
+/// The queue of a turn's inputs. It is short, so that a flood of output waits in the pipe and not in memory.
 pub(super) fn queue(cancel: &Cancel) -> (SyncSender<Input>, Receiver<Input>) {
     let (sender, receiver) = sync_channel(32);
     let waker = sender.clone();
-    // A full queue means that the turn is about to look anyway.
+    // If the queue is full, the turn is about to wake anyway and will see the cancellation.
     cancel.on_cancel(move || drop(waker.try_send(Input::Wake)));
     (sender, receiver)
 }
 
-/// What a wait leaves to the transport.
+/// What a wait has seen, as far as the transport must act on it.
 pub(super) enum Seen {
     Reply(u64, Reply),
     Responded { is_own: bool },
@@ -51,16 +52,16 @@ pub(super) enum Seen {
     Other,
 }
 
-pub(super) struct Watch<'a> {
-    pub progress: Progress,
+pub(super) struct TurnWatch<'a> {
+    pub progress: TurnProgress,
     pub warnings: Vec<Warning>,
     inputs: Receiver<Input>,
     cancel: Cancel,
-    on_event: &'a mut dyn FnMut(Event),
+    on_event: &'a mut dyn FnMut(TurnEvent),
     started: Instant,
     time_limit: Duration,
     idle_limit: Duration,
-    stage: Stage,
+    stage: WaitStage,
     last_output: Instant,
     last_report: Instant,
     waiting_for: String,
@@ -68,7 +69,7 @@ pub(super) struct Watch<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum WaitStage {
     Handshake,
     Working,
     /// A rate limit is being waited out until then.
@@ -77,16 +78,16 @@ enum Stage {
     Leaving(Instant),
 }
 
-impl<'a> Watch<'a> {
+impl<'a> TurnWatch<'a> {
     pub fn new(
         inputs: Receiver<Input>,
         cancel: Cancel,
         time_limit: Duration,
-        on_event: &'a mut dyn FnMut(Event),
+        on_event: &'a mut dyn FnMut(TurnEvent),
     ) -> Self {
         let now = Instant::now();
         Self {
-            progress: Progress::default(),
+            progress: TurnProgress::default(),
             warnings: Vec::new(),
             inputs,
             cancel,
@@ -94,7 +95,7 @@ impl<'a> Watch<'a> {
             started: now,
             time_limit,
             idle_limit: IDLE_LIMIT,
-            stage: Stage::Handshake,
+            stage: WaitStage::Handshake,
             last_output: now,
             last_report: now,
             waiting_for: String::new(),
@@ -102,7 +103,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// For another process, whose inputs must not be mixed with the last words of the one before.
+    /// Starts a new queue for another process, so that late output of the previous one is not taken for its own.
     pub fn listen_afresh(&mut self) -> SyncSender<Input> {
         let sender;
         (sender, self.inputs) = queue(&self.cancel);
@@ -115,29 +116,29 @@ impl<'a> Watch<'a> {
 
     pub fn name_session(&mut self, session: Session) {
         self.progress.session = Some(session.clone());
-        (self.on_event)(Event::Session(session));
+        (self.on_event)(TurnEvent::Session(session));
     }
 
     /// Fails if the prompt should no longer be sent.
-    pub fn begin_prompt(&mut self) -> Outcome<()> {
-        self.stage = Stage::Working;
+    pub fn begin_prompt(&mut self) -> Result<(), Halt> {
+        self.stage = WaitStage::Working;
         self.last_output = Instant::now();
         self.report_waiting();
         self.time_left().map(drop)
     }
 
     pub fn begin_pause(&mut self, length: Duration, cause: &str) {
-        self.stage = Stage::Paused(Instant::now() + length);
-        self.progress.record(Update::Retrying(cause.to_owned()), true);
+        self.stage = WaitStage::Paused(Instant::now() + length);
+        self.progress.record(GrokUpdate::Retrying(cause.to_owned()), true);
         self.report_waiting();
     }
 
     pub fn is_paused(&self) -> bool {
-        matches!(self.stage, Stage::Paused(until) if Instant::now() < until)
+        matches!(self.stage, WaitStage::Paused(until) if Instant::now() < until)
     }
 
     pub fn begin_leaving(&mut self, grace: Duration) {
-        self.stage = Stage::Leaving(Instant::now() + grace);
+        self.stage = WaitStage::Leaving(Instant::now() + grace);
     }
 
     pub fn usage(&self) -> Usage {
@@ -145,18 +146,18 @@ impl<'a> Watch<'a> {
     }
 
     pub fn report_activity(&mut self, activity: String) {
-        (self.on_event)(Event::Activity(activity));
-        // An activity takes the place of the last reason for waiting.
+        (self.on_event)(TurnEvent::Activity(activity));
+        // An activity clears the stored reason for waiting, so that reason is reported again.
         self.waiting_for.clear();
         self.report_waiting();
     }
 
     pub fn report_usage(&mut self) {
         let usage = self.usage();
-        (self.on_event)(Event::Usage(usage));
+        (self.on_event)(TurnEvent::Usage(usage));
     }
 
-    pub fn next(&mut self) -> Outcome<Seen> {
+    pub fn next(&mut self) -> Result<Seen, Halt> {
         Ok(match self.inputs.recv_timeout(self.time_left()?) {
             Ok(Input::Update(session, update)) => return self.record(session, update),
             Ok(Input::Reply(id, reply)) => Seen::Reply(id, reply),
@@ -165,21 +166,21 @@ impl<'a> Watch<'a> {
         })
     }
 
-    fn time_left(&self) -> Outcome<Duration> {
+    fn time_left(&self) -> Result<Duration, Halt> {
         let left = |limit: Duration, since: Instant| limit.checked_sub(since.elapsed());
-        if let Stage::Leaving(until) = self.stage {
-            return until.checked_duration_since(Instant::now()).ok_or(WorkerEnd::Cancelled);
+        if let WaitStage::Leaving(until) = self.stage {
+            return until.checked_duration_since(Instant::now()).ok_or(Halt::Cancelled);
         }
         if self.cancel.is_cancelled() {
-            return Err(WorkerEnd::Cancelled);
+            return Err(Halt::Cancelled);
         }
         let of_job =
             left(self.time_limit, self.started).ok_or_else(|| self.timed_out("was still not done", self.time_limit))?;
         let of_stage = match self.stage {
-            Stage::Handshake => left(HANDSHAKE_LIMIT, self.started).ok_or_else(|| {
+            WaitStage::Handshake => left(HANDSHAKE_LIMIT, self.started).ok_or_else(|| {
                 worker_error(format!("Grok did not answer the handshake in {} s", HANDSHAKE_LIMIT.as_secs()))
             })?,
-            Stage::Paused(until) => until.saturating_duration_since(Instant::now()),
+            WaitStage::Paused(until) => until.saturating_duration_since(Instant::now()),
             _ if self.progress.is_running_a_tool() => of_job,
             _ => left(self.idle_limit, self.last_output)
                 .ok_or_else(|| self.timed_out("was still silent", self.idle_limit))?,
@@ -187,33 +188,33 @@ impl<'a> Watch<'a> {
         Ok(of_job.min(of_stage))
     }
 
-    fn timed_out(&self, state: &str, limit: Duration) -> WorkerEnd {
+    fn timed_out(&self, state: &str, limit: Duration) -> Halt {
         let doing = match self.stage {
-            Stage::Handshake => "it had not answered the handshake".to_owned(),
+            WaitStage::Handshake => "it had not answered the handshake".to_owned(),
             _ => format!("it was {}", self.progress.waiting_for()),
         };
         stopped(ReasonCode::TimedOut, format!("Grok {state} after {:.0} s; {doing}", limit.as_secs_f64()))
     }
 
-    fn record(&mut self, session: Option<String>, update: Update) -> Outcome<Seen> {
+    fn record(&mut self, session: Option<String>, update: GrokUpdate) -> Result<Seen, Halt> {
         let is_own = session.is_none_or(|id| self.progress.session.as_ref().is_some_and(|own| own.id == id));
         self.hold(&update)?;
         let seen = match &update {
             // Grok retries a spent quota like any other HTTP 429, and no wait would help.
-            Update::Retrying(reason) if is_out_of_quota(reason) => return Err(from_message(reason)),
-            Update::Responded { .. } => Seen::Responded { is_own },
-            Update::TurnEnded { stop_reason, error, .. } if is_own => {
+            GrokUpdate::Retrying(reason) if is_out_of_quota(reason) => return Err(from_message(reason)),
+            GrokUpdate::Responded { .. } => Seen::Responded { is_own },
+            GrokUpdate::TurnEnded { stop_reason, error, .. } if is_own => {
                 Seen::TurnEnded { stop_reason: stop_reason.clone(), error: error.clone() }
             }
             _ => Seen::Other,
         };
-        let activity = if let Update::ToolStarted { title, .. } = &update { Some(title.clone()) } else { None };
-        // Retries are no sign of life, or a Grok that retries for ever would never be idle.
-        if !matches!(update, Update::Retrying(_)) {
+        let activity = if let GrokUpdate::ToolStarted { title, .. } = &update { Some(title.clone()) } else { None };
+        // A retry does not count as output, or endless retries would never reach the limit on silence.
+        if !matches!(update, GrokUpdate::Retrying(_)) {
             self.last_output = Instant::now();
             if self.last_report.elapsed() >= PROGRESS_INTERVAL {
                 self.last_report = self.last_output;
-                (self.on_event)(Event::Progress);
+                (self.on_event)(TurnEvent::Progress);
             }
         }
         self.progress.record(update, is_own);
@@ -224,11 +225,11 @@ impl<'a> Watch<'a> {
         Ok(seen)
     }
 
-    fn hold(&mut self, update: &Update) -> Outcome<()> {
+    fn hold(&mut self, update: &GrokUpdate) -> Result<(), Halt> {
         self.held_bytes += match update {
-            Update::Text(text) => text.len(),
-            Update::ToolStarted { id, .. } | Update::SubagentStarted(id) => id.len() + HELD_PER_CALL,
-            Update::PermissionRefused(_) => HELD_PER_CALL,
+            GrokUpdate::Text(text) => text.len(),
+            GrokUpdate::ToolStarted { id, .. } | GrokUpdate::SubagentStarted(id) => id.len() + HELD_PER_CALL,
+            GrokUpdate::PermissionRefused(_) => HELD_PER_CALL,
             _ => 0,
         };
         if self.held_bytes > HELD_BYTES {
@@ -241,7 +242,7 @@ impl<'a> Watch<'a> {
         let waiting_for = self.progress.waiting_for();
         if waiting_for != self.waiting_for {
             self.waiting_for.clone_from(&waiting_for);
-            (self.on_event)(Event::Waiting(waiting_for));
+            (self.on_event)(TurnEvent::Waiting(waiting_for));
         }
     }
 }
@@ -251,16 +252,16 @@ mod tests {
     use super::*;
 
     /// How a turn stands once its idle limit has passed, when Grok has said this and no more.
-    fn ending_after(update: Update) -> String {
+    fn ending_after(update: GrokUpdate) -> String {
         let (sender, inputs) = queue(&Cancel::default());
         let mut ignore = |_| {};
-        let mut watch = Watch::new(inputs, Cancel::default(), Duration::MAX, &mut ignore);
+        let mut watch = TurnWatch::new(inputs, Cancel::default(), Duration::MAX, &mut ignore);
         watch.begin_prompt().unwrap();
         sender.send(Input::Update(None, update)).unwrap();
         watch.next().unwrap();
         watch.idle_limit = Duration::ZERO;
         match watch.time_left() {
-            Err(WorkerEnd::Stopped(reason)) => reason.to_string(),
+            Err(Halt::Stopped(reason)) => reason.to_string(),
             _ => "still running".to_owned(),
         }
     }
@@ -268,9 +269,9 @@ mod tests {
     #[test]
     fn silence_ends_a_turn_unless_a_tool_is_running() {
         assert_eq!(
-            ending_after(Update::Retrying("status 500".into())),
+            ending_after(GrokUpdate::Retrying("status 500".into())),
             "TIMED_OUT: Grok was still silent after 0 s; it was retrying the model call: status 500"
         );
-        assert_eq!(ending_after(Update::ToolStarted { id: "1".into(), title: "make".into() }), "still running");
+        assert_eq!(ending_after(GrokUpdate::ToolStarted { id: "1".into(), title: "make".into() }), "still running");
     }
 }

@@ -10,12 +10,12 @@ use super::acp::AcpSession;
 use super::child::Launch;
 use super::connection::Connection;
 use super::control::undelivered;
-use super::failure::{self, Outcome, Stop};
+use super::failure::{self, Halt, Stop};
 use super::handshake::Handshake;
 use super::print::PrintSession;
-use super::progress::{Answer, Event};
+use super::progress::{ModelText, TurnEvent};
 use super::tools::Toolset;
-use super::watch::{self, Input, Watch};
+use super::watch::{self, Input, TurnWatch};
 use super::{Control, Options, Session, brief, schema, search};
 use crate::contract::{Reason, ReasonCode, Usage, Warning, WarningCode, WorkerEnd};
 use crate::process::Launcher;
@@ -54,11 +54,11 @@ impl Worker {
     }
 
     /// Blocks until the turn has ended and Grok is dead. What its commands left running is the caller's to reap.
-    pub fn run(self, prompt: &str, time_limit: Duration, on_event: &mut dyn FnMut(Event)) -> Turn {
+    pub fn run(self, prompt: &str, time_limit: Duration, on_event: &mut dyn FnMut(TurnEvent)) -> Turn {
         let Self { mut connection, inputs, options, launcher, control } = self;
-        let watch = Watch::new(inputs, launcher.cancel().clone(), time_limit, on_event);
+        let watch = TurnWatch::new(inputs, launcher.cancel().clone(), time_limit, on_event);
         let tools = Toolset::new(&options, launcher.is_confined());
-        let mut conversation = Conversation { options: &options, control: &control, watch, unanswered: Vec::new() };
+        let mut conversation = Dialogue { options: &options, control: &control, watch, unanswered: Vec::new() };
         let outcome = connection.wait_until_initialized(&mut conversation.watch).and_then(|initialized| {
             search::ensure_unpacked(&options.program, &launcher, &initialized);
             match options.transport {
@@ -81,18 +81,18 @@ fn launch<'a>(options: &'a Options, launcher: &'a Launcher) -> Launch<'a> {
 }
 
 /// How one prompt ended, and the answer as JSON if Grok has parsed it.
-type Replied = Outcome<(Stop, Option<Value>)>;
+type Replied = Result<(Stop, Option<Value>), Halt>;
 
-struct Conversation<'a, 'w> {
+struct Dialogue<'a, 'w> {
     options: &'a Options,
     control: &'a Control,
-    watch: Watch<'w>,
+    watch: TurnWatch<'w>,
     /// Messages that went out in a prompt to which the model has not responded.
     unanswered: Vec<String>,
 }
 
-impl Conversation<'_, '_> {
-    fn over_acp(&mut self, mut connection: Connection, tools: &Toolset, prompt: &str) -> Outcome<Option<Value>> {
+impl Dialogue<'_, '_> {
+    fn over_acp(&mut self, mut connection: Connection, tools: &Toolset, prompt: &str) -> Result<Option<Value>, Halt> {
         let options = self.options;
         let opened = Handshake { connection: &mut connection, watch: &mut self.watch, options, tools }.open()?;
         let mut session = AcpSession::new(connection, opened.id, options, self.control);
@@ -108,7 +108,7 @@ impl Conversation<'_, '_> {
         launch: Launch,
         tools: &Toolset,
         prompt: &str,
-    ) -> Outcome<Option<Value>> {
+    ) -> Result<Option<Value>, Halt> {
         let mut session = PrintSession::open(launch, initialized, self.options, tools, &mut self.watch)?;
         self.converse(prompt, false, &mut |prompt, watch| Ok((session.run(prompt, watch)?, None)))
     }
@@ -118,8 +118,8 @@ impl Conversation<'_, '_> {
         &mut self,
         prompt: &str,
         has_rules: bool,
-        send: &mut dyn FnMut(&str, &mut Watch) -> Replied,
-    ) -> Outcome<Option<Value>> {
+        send: &mut dyn FnMut(&str, &mut TurnWatch) -> Replied,
+    ) -> Result<Option<Value>, Halt> {
         let mut prompt = self.first_prompt(prompt, has_rules);
         let (mut mismatches, mut refusals) = (0, 0);
         loop {
@@ -162,26 +162,26 @@ impl Conversation<'_, '_> {
         }
     }
 
-    fn after_refusal(&self, refusals: &mut u64) -> Outcome<String> {
+    fn after_refusal(&self, refusals: &mut u64) -> Result<String, Halt> {
         *refusals += 1;
         self.require_turns_left(*refusals).map(|()| brief::after_refusal())
     }
 
     /// Grok counts turns afresh for each prompt, so the limit over several prompts is kept here.
-    fn require_turns_left(&self, used_at_least: u64) -> Outcome<()> {
+    fn require_turns_left(&self, used_at_least: u64) -> Result<(), Halt> {
         if self.watch.progress.turns.max(used_at_least) >= u64::from(self.options.max_turns) {
             return Err(failure::out_of_turns(self.options.max_turns));
         }
         Ok(())
     }
 
-    fn after_mismatch(&mut self, faults: &str, mismatches: &mut u32) -> Outcome<String> {
+    fn after_mismatch(&mut self, faults: &str, mismatches: &mut u32) -> Result<String, Halt> {
         *mismatches += 1;
         if *mismatches > SCHEMA_RETRIES {
             let detail = format!("the answer did not fit the schema in {mismatches} tries: {faults}");
             return Err(failure::stopped(ReasonCode::SchemaMismatch, detail));
         }
-        self.watch.progress.answer = Answer::default();
+        self.watch.progress.answer = ModelText::default();
         Ok(brief::after_mismatch(faults))
     }
 
@@ -192,16 +192,16 @@ impl Conversation<'_, '_> {
     }
 
     /// A write job is judged by its change, but a read job has nothing else to show.
-    fn require_answer(&self, structured: Option<Value>) -> Outcome<Option<Value>> {
+    fn require_answer(&self, structured: Option<Value>) -> Result<Option<Value>, Halt> {
         if !self.options.kind.writes() && structured.is_none() && self.watch.progress.answer.last_message().is_empty() {
             return Err(failure::worker_error("Grok ended its turn without an answer"));
         }
         Ok(structured)
     }
 
-    fn into_turn(self, outcome: Outcome<Option<Value>>) -> Turn {
+    fn into_turn(self, outcome: Result<Option<Value>, Halt>) -> Turn {
         let usage = self.watch.usage();
-        let Watch { progress, mut warnings, .. } = self.watch;
+        let TurnWatch { progress, mut warnings, .. } = self.watch;
         warnings.extend(self.unanswered.iter().map(|text| undelivered(text)).chain(self.control.close()));
         if !progress.refused.is_empty() {
             let detail = format!("not run, for want of approval: {}", Reason::list(&progress.refused));
@@ -211,7 +211,8 @@ impl Conversation<'_, '_> {
             warnings
                 .push(Warning::new(WarningCode::ShellFailed, format!("the worker's shell could not start: {cause}")));
         }
-        let (end, structured) = outcome.map_or_else(|end| (end, None), |structured| (WorkerEnd::Finished, structured));
+        let (end, structured) =
+            outcome.map_or_else(|halt| (halt.into(), None), |structured| (WorkerEnd::Finished, structured));
         Turn { end, answer: progress.answer.whole(), structured, usage, session: progress.session, warnings }
     }
 }

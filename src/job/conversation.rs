@@ -14,9 +14,9 @@ use super::spec::listed;
 use super::worker_variables::without_secrets;
 use crate::contract::{Phase, ReasonCode, Receipt, Usage, WorkerEnd};
 use crate::fs::Relocation;
-use crate::grok::{self, Event, Options, Session, Turn, Worker, brief};
+use crate::grok::{self, Options, Session, Turn, TurnEvent, Worker, brief};
 use crate::process::Launcher;
-use crate::settings::Source;
+use crate::settings::BudgetSource;
 
 pub(super) struct Conversation<'a> {
     run: &'a Run,
@@ -49,7 +49,7 @@ impl<'a> Conversation<'a> {
             sandbox: run.grok_sandbox(),
             model: budget.model.as_ref().map(|model| model.value.clone()),
             effort: budget.reasoning_effort.value,
-            effort_is_preset: budget.reasoning_effort.from == Source::Preset,
+            effort_is_preset: budget.reasoning_effort.from == BudgetSource::Preset,
             max_turns: budget.max_turns.value,
             rules: task.rules.clone(),
             tools: task.tools.clone(),
@@ -112,11 +112,11 @@ impl<'a> Conversation<'a> {
         };
         let mut turn = worker.run(prompt, self.time_left, &mut |event| match event {
             // Stored at once, so that a job that is killed can still be resumed.
-            Event::Session(session) => drop(run.record(|trail| trail.note_session(session))),
-            Event::Activity(activity) => run.journal.activity(activity),
-            Event::Waiting(cause) => run.journal.waiting(cause),
-            Event::Progress => run.journal.sign_of_life(),
-            Event::Usage(usage) => run.journal.usage(total(usage)),
+            TurnEvent::Session(session) => drop(run.record(|trail| trail.note_session(session))),
+            TurnEvent::Activity(activity) => run.journal.activity(activity),
+            TurnEvent::Waiting(cause) => run.journal.waiting(cause),
+            TurnEvent::Progress => run.journal.sign_of_life(),
+            TurnEvent::Usage(usage) => run.journal.usage(total(usage)),
         });
         self.launcher.reap();
         run.journal.log("the worker has stopped");

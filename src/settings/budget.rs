@@ -11,7 +11,7 @@ const TEST_TIMEOUT_SECONDS: u64 = 1800;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum BudgetSource {
     Task,
     Project,
     User,
@@ -21,7 +21,7 @@ pub enum Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sourced<T> {
     pub value: T,
-    pub from: Source,
+    pub from: BudgetSource,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Also gives the warning that the turns were clamped, if they were.
+    /// Gives the budget, and a warning if `max_turns_cap` has lowered its turns.
     pub fn resolve(task: &Task, project: &ProjectFile, user: &Settings) -> (Self, Option<Warning>) {
         let (effort, turns, seconds, rounds) = match project.preset {
             Preset::Off | Preset::Cheap => (Effort::Low, 12, 1800, 1),
@@ -67,12 +67,12 @@ impl Budget {
 }
 
 fn first<T>(ranked: [Option<T>; 3]) -> Option<Sourced<T>> {
-    let sources = [Source::Task, Source::Project, Source::User];
+    let sources = [BudgetSource::Task, BudgetSource::Project, BudgetSource::User];
     ranked.into_iter().zip(sources).find_map(|(value, from)| Some(Sourced { value: value?, from }))
 }
 
 fn first_or<T>(ranked: [Option<T>; 3], preset: T) -> Sourced<T> {
-    first(ranked).unwrap_or(Sourced { value: preset, from: Source::Preset })
+    first(ranked).unwrap_or(Sourced { value: preset, from: BudgetSource::Preset })
 }
 
 #[cfg(test)]
@@ -85,10 +85,10 @@ mod tests {
         let project = ProjectFile { model: Some("p".into()), max_turns: NonZeroU32::new(5), ..ProjectFile::default() };
         let user = Settings { model: Some("u".into()), reasoning_effort: Some(Effort::Low), ..Settings::default() };
         let (budget, warning) = Budget::resolve(&task, &project, &user);
-        assert_eq!(budget.max_turns, Sourced { value: 60, from: Source::Task });
+        assert_eq!(budget.max_turns, Sourced { value: 60, from: BudgetSource::Task });
         assert_eq!(warning.unwrap().code, WarningCode::TurnsClamped);
-        assert_eq!(budget.model, Some(Sourced { value: "p".into(), from: Source::Project }));
-        assert_eq!(budget.reasoning_effort, Sourced { value: Effort::Low, from: Source::User });
-        assert_eq!(budget.timeout_seconds, Sourced { value: 2400, from: Source::Preset });
+        assert_eq!(budget.model, Some(Sourced { value: "p".into(), from: BudgetSource::Project }));
+        assert_eq!(budget.reasoning_effort, Sourced { value: Effort::Low, from: BudgetSource::User });
+        assert_eq!(budget.timeout_seconds, Sourced { value: 2400, from: BudgetSource::Preset });
     }
 }

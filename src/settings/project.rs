@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jsonc_parser::cst::CstRootNode;
 
+use super::text_file::read_settings_file;
 use crate::contract::{PROJECT_FILE, PathPattern, Preset, ProjectFile, Refusal, RefusalCode, RepoPath, json, limits};
+use crate::fs::replace_file;
 
 /// `None` if the project has not opted in.
 pub fn load(root: &Path) -> Result<Option<ProjectFile>, Refusal> {
@@ -25,13 +27,13 @@ pub fn write_preset(root: &Path, preset: Preset) -> Result<ProjectFile> {
     let path = root.join(PROJECT_FILE);
     let changed = document.to_string();
     if changed != text {
-        super::replace_file(&path, changed.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+        replace_file(&path, changed.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(ProjectFile { preset, ..current })
 }
 
 fn read(root: &Path) -> Result<Option<String>, Refusal> {
-    super::read_settings_file(&root.join(PROJECT_FILE)).map_err(|error| invalid(root, error))
+    read_settings_file(&root.join(PROJECT_FILE)).map_err(|error| invalid(root, error))
 }
 
 fn parse(root: &Path, text: &str) -> Result<ProjectFile, Refusal> {

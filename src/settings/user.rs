@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 
 use super::Home;
+use super::text_file::{line_at, read_settings_file};
 use crate::contract::{Effort, Refusal, RefusalCode, json, limits, named_enum};
 
 named_enum! {
@@ -118,9 +119,9 @@ impl Default for Settings {
 }
 
 /// Reads the text of a key's variable.
-type Reader = fn(&str) -> Value;
+type VariableParser = fn(&str) -> Value;
 
-const KEYS: &[(&str, Reader)] = &[
+const KEYS: &[(&str, VariableParser)] = &[
     ("allowed_roots", list),
     ("mcp_roots", switch),
     ("trust_host_roots", switch),
@@ -157,14 +158,14 @@ impl Settings {
 
     pub fn load(home: &Home) -> Result<Self, Refusal> {
         let path = home.settings_file();
-        let text = super::read_settings_file(&path).map_err(|error| invalid(path.display(), error))?;
+        let text = read_settings_file(&path).map_err(|error| invalid(path.display(), error))?;
         Self::read(home, &text.unwrap_or_default(), |name| std::env::var(name).ok())
     }
 
     fn read(home: &Home, text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, Refusal> {
         // The message alone, since toml's own rendering quotes the line, which may hold `http_token`.
         let in_file = |error: toml::de::Error| {
-            let line = super::line_at(text, error.span());
+            let line = line_at(text, error.span());
             invalid(format_args!("{} line {line}", home.settings_file().display()), error.message())
         };
         toml::from_str::<Self>(text).map_err(in_file)?;

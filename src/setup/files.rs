@@ -8,7 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use tempfile::NamedTempFile;
 use toml_edit::{DocumentMut, TomlError};
 
-use crate::settings::{line_at, replace_file};
+use crate::fs::replace_file;
+use crate::settings::line_at;
 
 /// The file's text, which is empty if there is no such file.
 pub fn load(path: &Path) -> io::Result<String> {

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::contract::json;
+use crate::fs::replace_file;
 use crate::process::create_private_dir;
-use crate::settings::{Home, replace_file};
+use crate::settings::Home;
 
 const FORMAT: u64 = 1;
 
