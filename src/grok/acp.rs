@@ -156,9 +156,12 @@ impl<'a> AcpSession<'a> {
                     message.responses_due > 0
                 });
             }
+            // This notice may come after the prompt's own reply, which says more.
+            Seen::TurnEnded { .. } if matches!(self.stop, Ok(Stop::RateLimited(_))) => {}
             Seen::TurnEnded { stop_reason, error } if self.prompt.is_none() => {
                 self.stop = match stop_reason.as_str() {
-                    "error" | "rate_limit" => Stop::from_error(&error),
+                    "error" => Stop::from_error(&error),
+                    "rate_limit" => Stop::from_error(&format!("Rate limited {error}")),
                     reason => self.stop_for(reason, watch),
                 };
             }
