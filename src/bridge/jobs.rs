@@ -163,7 +163,7 @@ impl Bridge {
         }
     }
 
-    /// Whole and not redacted: a face cleans it on the way out.
+    /// Whole, and as it is stored. A face cleans it on the way out.
     pub fn receipt(&self, id: &JobId) -> Result<Receipt> {
         let receipt = job::receipt(&self.store, &self.job(id)?)?;
         self.note(self.store.mark_used(id));
