@@ -13,7 +13,7 @@ use super::provider::{AuditFindings, SealedFolder, Situation};
 use super::seal::Seal;
 use super::site::Site;
 use super::tracked::TrackedFiles;
-use crate::fs::{self as files, Clock, FileKind, TreeState, at};
+use crate::fs::{self as files, Clock, EntryKind, TreeState, at};
 
 /// A larger file is a program, and not a script that names the checkout.
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
@@ -22,13 +22,19 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 pub struct CopyRules {
     /// Whether a name in a folder is a cache that tools write as they run. It is neither copied nor watched.
     pub is_cache: fn(&Path, &str) -> bool,
-    /// Whether a file may hold the checkout's path, which must become the lane's.
-    pub names_checkout: fn(&Path) -> bool,
+    /// Whether a file is a script or settings, in whose copy the checkout's path must become the lane's.
+    pub is_rewritten: fn(&Path) -> bool,
+    /// Whether a line of such a file is copied.
+    pub keeps_line: fn(&str) -> bool,
+}
+
+impl CopyRules {
+    pub const PLAIN: Self = Self { is_cache: |_, _| false, is_rewritten: |_| false, keeps_line: |_| true };
 }
 
 impl Default for CopyRules {
     fn default() -> Self {
-        Self { is_cache: |_, _| false, names_checkout: |_| false }
+        Self::PLAIN
     }
 }
 
@@ -62,9 +68,9 @@ impl Mirror {
         let mut old: HashMap<_, _> = mirrors.drain(..).map(|it| (it.root.clone(), it)).collect();
         let kept_or_new =
             |root: String| Self { rules, ..old.remove(&root).unwrap_or(Self { root, ..Self::default() }) };
-        mirrors.extend(roots.into_iter().map(kept_or_new));
+        mirrors.extend(roots.into_iter().filter(|root| !tree.is_included(root)).map(kept_or_new));
         for mirror in old.values() {
-            if !tree.has(&mirror.root) {
+            if !tree.has(&mirror.root) && !tree.is_included(&mirror.root) {
                 site.remove(&mirror.root)?;
             }
             [mirror.source, mirror.copied].into_iter().chain(mirror.amended).try_for_each(|seal| seal.discard(site))?;
@@ -158,7 +164,7 @@ impl Mirror {
         }
         let (old_source, old_copy) = (self.source.state(site), self.copied.state(site));
         let is_current = |path: &Path| match (source.get(path), copy.get(path)) {
-            (Some(original), Some(copied)) if copied.kind == FileKind::Folder => original.kind == FileKind::Folder,
+            (Some(original), Some(copied)) if copied.kind == EntryKind::Folder => original.kind == EntryKind::Folder,
             (Some(original), Some(copied)) => {
                 old_source.get(path) == Some(original) && old_copy.get(path) == Some(copied)
             }
@@ -176,12 +182,12 @@ impl Mirror {
         Ok(std::mem::take(&mut self.is_set_up))
     }
 
-    fn fill(&self, site: &Site, entries: Vec<(PathBuf, FileKind)>) -> io::Result<()> {
+    fn fill(&self, site: &Site, entries: Vec<(PathBuf, EntryKind)>) -> io::Result<()> {
         let (from, to) = (site.checkout.join(&self.root), self.path(site));
         if let Some(parent) = to.parent().filter(|_| !entries.is_empty()) {
             fs::create_dir_all(parent)?;
         }
-        let (folders, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(_, kind)| *kind == FileKind::Folder);
+        let (folders, others): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(_, kind)| *kind == EntryKind::Folder);
         folders.iter().try_for_each(|(folder, _)| fs::create_dir(at(&to, folder)))?;
         let results =
             files::in_parallel(&others, |(path, kind)| self.copy_entry(site, &at(&from, path), &at(&to, path), *kind));
@@ -192,8 +198,8 @@ impl Mirror {
             .collect()
     }
 
-    fn copy_entry(&self, site: &Site, from: &Path, to: &Path, kind: FileKind) -> io::Result<()> {
-        if kind == FileKind::Link {
+    fn copy_entry(&self, site: &Site, from: &Path, to: &Path, kind: EntryKind) -> io::Result<()> {
+        if kind == EntryKind::Link {
             return files::link(&link_target(site, from)?, to);
         }
         let Some(script) = self.relocated(site, from) else { return files::copy(from, to) };
@@ -201,11 +207,12 @@ impl Mirror {
         fs::set_permissions(to, fs::metadata(from)?.permissions())
     }
 
-    /// The lane's version of a file that names the checkout.
+    /// The lane's version of a file, if that is not a plain copy.
     fn relocated(&self, site: &Site, file: &Path) -> Option<Vec<u8>> {
-        let is_script = (self.rules.names_checkout)(file) && fs::metadata(file).ok()?.len() <= MAX_SCRIPT_BYTES;
+        let is_script = (self.rules.is_rewritten)(file) && fs::metadata(file).ok()?.len() <= MAX_SCRIPT_BYTES;
         let text = is_script.then(|| fs::read_to_string(file).ok())??;
-        Some(site.relocation().text(&text)).filter(|relocated| *relocated != text).map(String::into_bytes)
+        let kept: String = text.split_inclusive('\n').filter(|line| (self.rules.keeps_line)(line)).collect();
+        Some(site.relocation().text(&kept)).filter(|relocated| *relocated != text).map(String::into_bytes)
     }
 }
 

@@ -17,6 +17,8 @@ pub struct TrackedFiles {
     versions: Vec<u64>,
     /// The manifests and lock files.
     declarations: Vec<String>,
+    /// Untracked paths that the project has asked to be copied whole, so that no ecosystem need look after them.
+    pub included: Vec<String>,
 }
 
 impl TrackedFiles {
@@ -37,7 +39,7 @@ impl TrackedFiles {
         // A sparse checkout lists files that it does not have.
         let declares = |path: &&String| is_declaration(path) && top.join(path).is_file();
         let declarations = paths.iter().filter(declares).cloned().collect();
-        Ok(Self { paths, versions, declarations })
+        Ok(Self { paths, versions, declarations, included: Vec::new() })
     }
 
     pub fn has_file(&self, path: &str) -> bool {
@@ -47,6 +49,10 @@ impl TrackedFiles {
     /// Whether the path is tracked, or a folder with tracked files.
     pub fn has(&self, path: &str) -> bool {
         self.has_file(path) || !self.below(path).is_empty()
+    }
+
+    pub fn is_included(&self, path: &str) -> bool {
+        self.included.iter().any(|root| Path::new(path).starts_with(root))
     }
 
     pub fn below(&self, folder: &str) -> &[String] {
@@ -104,7 +110,7 @@ pub fn is_prose(path: &str) -> bool {
 /// Whether a path ends in one of `patterns`, each a name or a folder and a name, in which `*` stands for any text.
 pub fn is_named(path: &str, patterns: &[&str]) -> bool {
     let file = name(path);
-    patterns.iter().any(|pattern| match pattern.split_once('/') {
+    patterns.iter().filter(|pattern| files::may_match(file, pattern)).any(|pattern| match pattern.split_once('/') {
         Some((parent, pattern)) => files::is_named(file, &[pattern]) && name(folder(path)) == parent,
         None => files::is_named(file, &[pattern]),
     })

@@ -15,6 +15,7 @@ pub struct Vendoring {
     pub declarations: &'static [&'static str],
     /// The folders, beside a manifest in the checkout, that the lane needs.
     pub folders: fn(&std::path::Path) -> Vec<String>,
+    pub copying: CopyRules,
     pub install: &'static str,
     /// Whether the folders are the only place that packages are loaded from, so that nothing works without them.
     pub is_only_place: bool,
@@ -45,7 +46,7 @@ impl Provider for Vendored {
     fn choose(&mut self, site: &Site, tree: &TrackedFiles) -> Result<()> {
         let projects = tree.folders_with(&[self.rules.manifest]).into_iter();
         let roots = projects.flat_map(|project| self.roots(site, project)).filter(|root| !tree.has(root)).collect();
-        Mirror::choose(site, tree, &mut self.mirrors, roots, CopyRules::default())
+        Mirror::choose(site, tree, &mut self.mirrors, roots, self.rules.copying)
     }
 
     fn folders(&mut self) -> Vec<&mut dyn SealedFolder> {

@@ -4,7 +4,6 @@
 //! is thrown away. A folder is used again only for a tree that differs in ways which its build tool is sure to notice.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::Result;
@@ -55,8 +54,6 @@ struct RunningBuild {
     conditions: u64,
     /// Build folders that the set-up made, and that must stay where they are.
     of_setup: Vec<String>,
-    /// A run that lasts until then may have been stopped while it was writing a file.
-    deadline: Option<Instant>,
 }
 
 impl WarmBuilds {
@@ -119,9 +116,7 @@ impl Provider for WarmBuilds {
 
     fn before_tests(&mut self, at: &Situation) -> Result<Vec<SetupStep>> {
         let conditions = self.conditions(at);
-        let deadline = Instant::now().checked_add(at.setup.timeout);
-        self.run =
-            conditions.map(|conditions| RunningBuild { conditions, of_setup: self.find(at.site, at.tree), deadline });
+        self.run = conditions.map(|conditions| RunningBuild { conditions, of_setup: self.find(at.site, at.tree) });
         for folder in self.usable(at.site, conditions) {
             move_folder(&shelved(at.site, &folder), &at.site.lane.join(&folder))?;
         }
@@ -129,9 +124,7 @@ impl Provider for WarmBuilds {
     }
 
     fn after_tests(&mut self, site: &Site, tree: &TrackedFiles) -> Result<()> {
-        let Some(run) = self.run.take().filter(|run| run.deadline.is_none_or(|it| Instant::now() < it)) else {
-            return Ok(());
-        };
+        let Some(run) = self.run.take() else { return Ok(()) };
         std::mem::take(&mut self.shelf).folders.iter().try_for_each(|folder| files::remove(&shelved(site, folder)))?;
         let folders: Vec<_> = self.find(site, tree).into_iter().filter(|it| !run.of_setup.contains(it)).collect();
         for folder in &folders {

@@ -26,7 +26,9 @@ mod php;
 mod python;
 mod ruby;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use byproduct::Byproduct;
 pub use caches::UserFolders;
@@ -40,7 +42,7 @@ pub use toolchains::Toolchains;
 pub use user_files::{Redirect, RegistryFile, UserFiles};
 
 use crate::contract::{RepoPath, Scope};
-use crate::deps::LoadProvider;
+use crate::deps::{LoadProvider, tracked};
 
 pub fn manifests() -> impl Iterator<Item = &'static Manifest> {
     ALL.iter().flat_map(|ecosystem| ecosystem.manifests)
@@ -48,7 +50,21 @@ pub fn manifests() -> impl Iterator<Item = &'static Manifest> {
 
 /// Whether `path` is a manifest or a lock file of the project's own.
 pub fn is_declaration(path: &str) -> bool {
-    manifests().any(|manifest| manifest.covers(path)) && !path.split('/').any(|part| part == "node_modules")
+    static NAMES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| manifests().flat_map(|it| [it.names, it.locks].concat()).collect());
+    tracked::is_named(path, &NAMES) && !path.split('/').any(|part| part == "node_modules")
+}
+
+/// Whether a tool wrote `path`, so that its diff is the least worth reading.
+pub fn is_generated(path: &RepoPath) -> bool {
+    let others = ["*.lock", "*.lockfile", "*-lock.json", "*.lock.json", "*.min.js", "*.min.css", "*.js.map"];
+    manifest_of_lock(path).is_some() || crate::fs::is_named(&path.file_name(), &others)
+}
+
+/// Whether a variable only tells one lane from another.
+pub fn is_lane_identity(variable: &OsStr) -> bool {
+    let mut variables = ALL.iter().flat_map(|ecosystem| ecosystem.variables);
+    variables.any(|(name, value)| variable == *name && matches!(value, LaneValue::LaneName | LaneValue::LastPort))
 }
 
 /// The commands with which a person installs what these changed files of a checkout declare.

@@ -11,9 +11,9 @@ mod tree_state;
 
 pub use copying::{copy, copy_tree, link, make_executable};
 pub use lenient::{entries, is_present, json, modified, names, opening, text, toml};
-pub use paths::{at, has_extension, is_named, leaves, normalize};
+pub use paths::{at, has_extension, is_named, leaves, may_match, normalize};
 pub use record::digest;
 pub use relocation::Relocation;
 pub use rename::{exchange, rename_new};
 pub use tree::*;
-pub use tree_state::{Clock, Difference, FileChange, FileKind, TreeState};
+pub use tree_state::{Clock, Difference, EntryKind, FileChange, TreeState};

@@ -9,12 +9,18 @@ pub fn at(root: &Path, inner: impl AsRef<Path>) -> PathBuf {
 
 /// Whether `name` is one of `patterns`, in which `*` stands for any text.
 pub fn is_named(name: &str, patterns: &[&str]) -> bool {
-    patterns.iter().any(|pattern| {
+    patterns.iter().filter(|pattern| may_match(name, pattern)).any(|pattern| {
         let Some((start, rest)) = pattern.split_once('*') else { return name == *pattern };
         let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
         let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
         inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
     })
+}
+
+/// Rules out most patterns by their last letter, since some are tried on every file of a repository.
+pub fn may_match(name: &str, pattern: &str) -> bool {
+    let last = pattern.as_bytes().last();
+    last == Some(&b'*') || last == name.as_bytes().last()
 }
 
 pub fn has_extension(path: impl AsRef<Path>, extensions: &[&str]) -> bool {

@@ -50,13 +50,13 @@ enum FolderItem {
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct FileState {
-    pub kind: FileKind,
+    pub kind: EntryKind,
     /// Changes when a file is written, and when a folder is replaced by another.
     stamp: Stamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
-pub enum FileKind {
+pub enum EntryKind {
     File,
     Folder,
     Link,
@@ -75,8 +75,8 @@ pub enum Clock {
 /// A file or link that was added, written or removed.
 pub struct FileChange {
     pub path: PathBuf,
-    pub before: Option<FileKind>,
-    pub after: Option<FileKind>,
+    pub before: Option<EntryKind>,
+    pub after: Option<EntryKind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -190,7 +190,7 @@ impl TreeState {
         let mut state = Self::default();
         let metadata = if clock == Clock::Modified { root.metadata() } else { root.symlink_metadata() };
         let Some(top) = metadata.ok().and_then(|metadata| FileState::of(&metadata, clock)) else { return state };
-        let mut level = Vec::from_iter((top.kind == FileKind::Folder).then(RepoPath::default));
+        let mut level = Vec::from_iter((top.kind == EntryKind::Folder).then(RepoPath::default));
         while !level.is_empty() {
             let listed = files::in_parallel(&level, |folder| {
                 let path = at(root, folder.to_path());
@@ -250,7 +250,7 @@ impl TreeState {
             let [before, after] = [&*self, later].map(|tree| tree.get(&path).map(|state| state.kind));
             FileChange { path, before, after }
         });
-        changes.filter(|change| change.after.or(change.before) != Some(FileKind::Folder))
+        changes.filter(|change| change.after.or(change.before) != Some(EntryKind::Folder))
     }
 }
 
@@ -261,12 +261,13 @@ impl FileState {
         let mut stamp = Stamp::of(metadata);
         if metadata.is_dir() {
             (stamp.size, stamp.changed) = (0, since_1970(metadata.created()).unwrap_or_default());
-            return Some(Self { kind: FileKind::Folder, stamp });
+            return Some(Self { kind: EntryKind::Folder, stamp });
         }
         if clock == Clock::Modified {
             stamp.changed = since_1970(metadata.modified()).unwrap_or_default();
         }
-        let kind = if metadata.is_symlink() { FileKind::Link } else { metadata.is_file().then_some(FileKind::File)? };
+        let kind =
+            if metadata.is_symlink() { EntryKind::Link } else { metadata.is_file().then_some(EntryKind::File)? };
         Some(Self { kind, stamp })
     }
 }
@@ -352,7 +353,7 @@ impl FolderItem {
     }
 
     fn is_folder(&self) -> bool {
-        self.scanned().is_some_and(|state| state.kind == FileKind::Folder)
+        self.scanned().is_some_and(|state| state.kind == EntryKind::Folder)
     }
 
     fn removal(&self) -> Difference {

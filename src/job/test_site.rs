@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use super::context::Run;
 use super::registries::Audience;
 use crate::contract::{Part, Scope, Written};
+use crate::ecosystem::is_lane_identity;
 use crate::git::Oid;
 use crate::lane::{FailedStep, Lane, Setup};
 use crate::process::{CappedLog, Exit, FileLock, Finished, JOB_MARKER};
@@ -20,7 +21,7 @@ use crate::verify::{Invocation, Ran, TestSite};
 
 /// They differ from job to job and from lane to lane, and say nothing about whether tests pass.
 const INCIDENTAL_VARIABLES: &[&str] =
-    &[JOB_MARKER, "TMPDIR", "TMP", "TEMP", "PORT", "GROK_DELEGATE_LANE", "COMPOSE_PROJECT_NAME", "SHLVL", "_"];
+    &[JOB_MARKER, "TMPDIR", "TMP", "TEMP", "PORT", "GROK_DELEGATE_LANE", "SHLVL", "_"];
 
 pub(super) struct LaneTests<'a> {
     run: &'a Run,
@@ -79,8 +80,9 @@ impl<'a> LaneTests<'a> {
 
     fn trial_key(&self, key: &str) -> String {
         let variables = self.setup.launcher.variables().iter();
-        let variables: Vec<_> =
-            variables.filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it)).collect();
+        let variables: Vec<_> = variables
+            .filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it) && !is_lane_identity(name))
+            .collect();
         let (root, settings) = (&self.run.spec.root, &self.run.settings);
         let environment =
             format!("{:?}", (root, variables, &settings.sandbox, &settings.writable_paths, &settings.readable_paths));
@@ -122,6 +124,9 @@ impl TestSite for LaneTests<'_> {
         let time_limit = self.setup.timeout.min(invocation.time_limit);
         let finished = launcher.run_shell(&script, &self.directory(), time_limit, &mut Both(&mut output, watcher))?;
         output.finish()?;
+        if !matches!(finished.exit, Exit::Code(_)) {
+            self.lane.note_stopped_run();
+        }
         self.run.journal.log(&format!("ended: {:?}", finished.exit));
         self.run.require_not_cancelled()?;
         Ok(Ran { finished, log })
@@ -149,7 +154,10 @@ impl TestSite for LaneTests<'_> {
     }
 
     fn remember(&mut self, key: &str, value: &str) {
-        let _ = self.run.store.save_baseline(&self.trial_key(key), value);
+        // An install can fail for want of a network, which says nothing of the tree.
+        if self.failed_build.is_none() {
+            let _ = self.run.store.save_baseline(&self.trial_key(key), value);
+        }
     }
 }
 

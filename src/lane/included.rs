@@ -29,7 +29,7 @@ const SETTINGS: &[&str] = &[
     "*.pem",
     "*.key",
 ];
-const COPY_RULES: CopyRules = CopyRules { is_cache: |_, name| name == bytecode::FOLDER, names_checkout: |_| false };
+const COPY_RULES: CopyRules = CopyRules { is_cache: |_, name| name == bytecode::FOLDER, ..CopyRules::PLAIN };
 
 #[derive(Default, Serialize, Deserialize)]
 struct IncludedFiles {

@@ -30,6 +30,8 @@ pub struct Lane {
     copy: Option<WorkingCopy>,
     /// Tests may have run since the lane was last put back.
     is_under_test: bool,
+    /// One of them was stopped, and may have left a file of its build half written.
+    was_stopped: bool,
     _lock: FileLock,
 }
 
@@ -67,7 +69,15 @@ impl Lane {
             git: Git::new(&slot.git_dir(&RepoPath::default()), &record.path),
             checkout_git: record.checkout.git(),
         };
-        Self { slot, record, provisions: Provisions::load(site), copy: None, is_under_test: false, _lock: lock }
+        Self {
+            slot,
+            record,
+            provisions: Provisions::load(site),
+            copy: None,
+            is_under_test: false,
+            was_stopped: false,
+            _lock: lock,
+        }
     }
 
     /// Takes over the lane of a job that died. `None` if the slot is gone or no longer that job's.
@@ -322,9 +332,15 @@ impl Lane {
         self.provisions.before_tests(setup)
     }
 
+    pub fn note_stopped_run(&mut self) {
+        self.was_stopped = true;
+    }
+
     /// Goes back to what was shown before a test run, and returns the tracked and requested files that it wrote.
     pub fn restore(&mut self, scope: &Scope) -> Result<Vec<Written>> {
-        self.provisions.after_tests()?;
+        if !std::mem::take(&mut self.was_stopped) {
+            self.provisions.after_tests()?;
+        }
         self.put_back(Some(scope))
     }
 

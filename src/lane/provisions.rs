@@ -35,7 +35,7 @@ pub struct Provisions {
     stored: u64,
 }
 
-/// Each with the name under which its state is saved.
+/// Each with the name under which its state is saved. The first looks after the included files.
 type Providers = Vec<(String, Box<dyn Provider>)>;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ pub enum SetupFailure {
 impl Provisions {
     pub fn load(site: Site) -> Self {
         let state: ProvisionState = record::load(&site.records.join(RECORD));
-        let loaders = ecosystem::providers().chain([("included".to_owned(), included::provider as _)]);
+        let loaders = [("included".to_owned(), included::provider as _)].into_iter().chain(ecosystem::providers());
         let saved = |name: &str| state.providers.get(name).map(Vec::as_slice).unwrap_or_default();
         let providers = loaders.map(|(name, load)| (name.clone(), load(saved(&name)))).collect();
         let stored = files::digest(record::encode(&state));
@@ -94,8 +94,16 @@ impl Provisions {
         self.state.setup = SetupState::Spoiled;
         let outdated = files::entries(&self.site.records).filter(|entry| entry.file_name() != TURN);
         outdated.map(|entry| entry.path()).try_for_each(|path| files::remove(&path))?;
-        let tree = TrackedFiles::of_checkout(&self.site, ecosystem::is_declaration)?;
-        self.providers.iter_mut().try_for_each(|(_, provider)| provider.choose(&self.site, &tree))?;
+        self.choose(&mut TrackedFiles::of_checkout(&self.site, ecosystem::is_declaration)?)
+    }
+
+    fn choose(&mut self, tree: &mut TrackedFiles) -> Result<()> {
+        for (place, (_, provider)) in self.providers.iter_mut().enumerate() {
+            provider.choose(&self.site, tree)?;
+            if place == 0 {
+                tree.included = provider.folders().iter().filter_map(|it| it.in_tree()).map(str::to_owned).collect();
+            }
+        }
         self.save()
     }
 
@@ -127,10 +135,10 @@ impl Provisions {
         if self.shown.as_ref().is_some_and(|(id, _)| *id == shown) {
             return Ok(());
         }
-        let tree = TrackedFiles::of_lane(&self.site, ecosystem::is_declaration)?;
-        self.providers.iter_mut().try_for_each(|(_, provider)| provider.choose(&self.site, &tree))?;
+        let mut tree = TrackedFiles::of_lane(&self.site, ecosystem::is_declaration)?;
+        self.choose(&mut tree)?;
         self.shown = Some((shown, tree));
-        self.save()
+        Ok(())
     }
 
     /// Brings the copies up to date with the checkout, and undoes what the last job did to them.
@@ -289,7 +297,7 @@ impl Provisions {
     /// What the checkout has, or the project needs, and the lane lacks.
     pub fn missing(&self) -> Result<Vec<Warning>> {
         let tree = tree_of(&self.shown)?;
-        let missing = self.providers.iter().rev().filter_map(|(_, provider)| provider.missing(&self.site, tree));
+        let missing = self.providers.iter().filter_map(|(_, provider)| provider.missing(&self.site, tree));
         let missing = missing.filter(|(names, _)| !names.is_empty());
         Ok(missing
             .map(|(names, advice)| warning(format!("jobs do not have {}: {advice}", Reason::list(names))))
@@ -319,9 +327,12 @@ impl Provisions {
 
     /// Returns for each provider whether its folders have changed.
     fn seal(&mut self, setup: &Setup) -> Result<Vec<bool>> {
+        // The set-up may have made a folder that was not there to be chosen.
+        let (shown, mut tree) = self.shown.take().context("the lane is not prepared")?;
+        tree.included.clear();
+        self.choose(&mut tree)?;
+        self.shown = Some((shown, tree));
         self.each(setup, |provider, at| {
-            // The set-up may have made a folder that was not there to be chosen.
-            provider.choose(at.site, at.tree)?;
             provider.folders().into_iter().try_fold(false, |changed, folder| Ok(folder.seal(at.site)? | changed))
         })
     }

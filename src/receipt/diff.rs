@@ -21,18 +21,6 @@ const CONTEXT_LINES: u32 = 3;
 const MOST_FILE_BYTES: usize = 16 << 20;
 /// More of the diff than this waits on disk to be put in order.
 const MOST_MEMORY_BYTES: usize = 4 << 20;
-const GENERATED_ENDINGS: [&str; 10] = [
-    ".lock",
-    ".lockb",
-    ".lockfile",
-    "-lock.json",
-    ".lock.json",
-    "-lock.yaml",
-    "go.sum",
-    ".min.js",
-    ".min.css",
-    ".js.map",
-];
 
 /// Displays as a diffstat, such as `1 file, +1 -1`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -63,7 +51,7 @@ pub fn write_diff(repo: &Repo, changes: &[Change], first: &[RepoPath], to: &Path
         renderer.section(&mut out, old, new.map(|entry| (path, entry)))?;
         let length = out.stream_position()? - start;
         let leads = first.contains(path) || old.is_some_and(|(path, _)| first.contains(path));
-        let is_generated = GENERATED_ENDINGS.iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()));
+        let is_generated = crate::ecosystem::is_generated(path);
         sections.push((!leads, is_generated, length, start));
     }
     sections.sort_unstable();

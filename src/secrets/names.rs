@@ -58,7 +58,7 @@ pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-/// In lower case and without digits: `npm_config__authToken2` gives `npm`, `config`, `auth` and `token`.
+/// In lower case and without digits: `app_config__authToken2` gives `app`, `config`, `auth` and `token`.
 fn words(name: &str) -> Vec<String> {
     let parts = name.as_bytes().split(|byte| !byte.is_ascii_alphabetic());
     let words = parts.flat_map(|part| part.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));

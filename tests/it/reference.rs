@@ -119,3 +119,31 @@ fn a_module_imports_only_from_the_rows_below_its_own() {
         }
     }
 }
+
+#[test]
+fn nothing_outside_ecosystem_names_a_language_or_one_of_its_tools() {
+    /// These are about the product itself, which is built with one such tool.
+    const EXEMPT: [&str; 3] = ["ecosystem", "setup/update", "cli/reference.rs"];
+    let name = regex::Regex::new(
+        r"(?x) (?i: \b(?: python\d? | pytest | unittest | pip | uv | venv | poetry | pyproject | __pycache__
+            | javascript | typescript | node_modules | npm | pnpm | yarn | bun | deno | jest | vitest | mocha | turbo
+            | rust | rustc | cargo | sccache | golang | java | kotlin | maven | mvn | gradle | dotnet | msbuild | nuget
+            | ruby | rspec | bundler | gemfile | php | phpunit | composer | cmake | ctest | makefile )\b )
+        | package\.json | \bgo\.(?:mod|sum) | \bgo\ test | [a-z]\ (?:Go|Node)(?:'s|[\ .,])",
+    )
+    .unwrap();
+    let mut found = Vec::new();
+    for file in walkdir::WalkDir::new(path("src")).into_iter().map(|entry| entry.unwrap().into_path()) {
+        let inner = file.strip_prefix(path("src")).unwrap();
+        let is_test = inner.iter().any(|part| part == "tests" || part == "tests.rs");
+        if file.is_dir() || is_test || EXEMPT.iter().any(|exempt| inner.starts_with(exempt)) {
+            continue;
+        }
+        let text = fs::read_to_string(&file).unwrap();
+        let lines = text.lines().take_while(|line| *line != "mod tests {");
+        // Grok itself is installed with a package manager.
+        let lines = lines.filter(|line| !line.contains("@xai-official/grok"));
+        found.extend(lines.filter(|line| name.is_match(line)).map(|line| format!("{}: {line}", inner.display())));
+    }
+    assert_eq!(found, [""; 0]);
+}

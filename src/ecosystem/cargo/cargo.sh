@@ -9,7 +9,7 @@ case " $* " in
   *) wanted="" ;;
 esac
 if [ "${CARGO_HOME-}" = "$own_home" ] && [ ! -e "$has_switched" ]; then
-  if mkdir "$users_home/registry/src/.writable" 2>/dev/null; then
+  if mkdir -p "$users_home/registry/src/.writable" 2>/dev/null; then
     # Nothing keeps this job from editing the user's crates, so it must not be tested with them.
     rmdir "$users_home/registry/src/.writable"
   elif problem=$(CARGO_HOME=$users_home "$cargo" tree --frozen --workspace --depth 0 $wanted 2>&1 </dev/null); then

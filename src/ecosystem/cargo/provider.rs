@@ -46,6 +46,8 @@ impl Provider for CargoFolders {
             environment.set("SCCACHE_SERVER_UDS", site.private.join("sccache.sock"));
         }
         environment.set("CARGO_HOME", home::of_lane(site));
+        // With its own record of what was used, the lane's home would take the user's downloads for unused, and delete them.
+        environment.set("CARGO_CACHE_AUTO_CLEAN_FREQUENCY", "never");
         environment.search_first("PATH", [home::wrapper_folder(site)]);
         let path = env::var_os("PATH").unwrap_or_default();
         let is_profile = |folder: &PathBuf| folder.join(".fingerprint").exists();

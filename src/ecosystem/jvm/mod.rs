@@ -95,6 +95,9 @@ const USER_FILES: UserFiles = UserFiles {
 
 fn caches(user: &UserFolders) -> Vec<PathBuf> {
     let gradle = variable("GRADLE_USER_HOME").unwrap_or_else(|| user.home.join(".gradle"));
+    // Most projects start Gradle through a wrapper of their own, so its home folder is the sign that it is used.
+    let programs = if gradle.is_dir() { ["gradle", "java"].as_slice() } else { &["gradle"] };
     let gradle = within(&gradle, &["caches", "wrapper", "native", "daemon", "workers", "notifications", ".tmp"]);
-    [made_for(&["mvn"], within(&user.home.join(".m2"), &["repository", "wrapper"])), gradle].concat()
+    [made_for(&["mvn"], within(&user.home.join(".m2"), &["repository", "wrapper"])), made_for(programs, gradle)]
+        .concat()
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::packages::{MANIFEST, dependencies, manager};
 use crate::deps::{self, AuditFindings, InstalledPackage, Mirror, Site, Situation, tracked};
-use crate::fs::{self as files, FileChange, FileKind, TreeState};
+use crate::fs::{self as files, EntryKind, FileChange, TreeState};
 
 const STATE_FILES: [&str; 6] = [
     ".package-lock.json",
@@ -93,7 +93,7 @@ impl<'a> Drift<'a> {
         let name = package.file_name().unwrap_or_default().as_encoded_bytes();
         let is_program = name == b".bin";
         let is_tool_output = name.starts_with(b".") && !is_program;
-        let is_new_data = change.before.is_none() && change.after == Some(FileKind::File) && package != change.path;
+        let is_new_data = change.before.is_none() && change.after == Some(EntryKind::File) && package != change.path;
         if is_tool_output || is_new_data && !is_program && !files::has_extension(&change.path, &LOADABLE) {
             return true;
         }

@@ -35,12 +35,14 @@ fn install(site: &Site, tree: &TrackedFiles, root: &str, members: &[&str]) -> Op
     };
     // A lock file that git ignores is a copy of the checkout's, which an install may have rewritten.
     let mut others = lock.into_iter().chain(["pnpm-workspace.yaml"]).map(|name| tracked::join(root, name));
+    let is_patched_otherwise = tree.below(&tracked::join(root, "patches")).iter().any(|patch| site.differs(patch));
     let has_dependencies = || {
         members.len() > 1 && lock.is_some()
             || members.iter().any(|folder| dependencies(&manifest_in(&site.lane, folder)).next().is_some())
     };
-    let is_required =
-        members.iter().any(declares_otherwise) || others.any(|it| tree.has_file(&it) && site.differs(&it));
+    let is_required = members.iter().any(declares_otherwise)
+        || is_patched_otherwise
+        || others.any(|it| tree.has_file(&it) && site.differs(&it));
     let is_wanted = if has_copy { is_required } else { (is_required || lock.is_some()) && has_dependencies() };
     let command = match manager(&site.lane, root) {
         "npm" if lock.is_none() => "npm install --no-audit --no-fund --no-package-lock".to_owned(),

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::packages::{MANIFEST, PLUG_AND_PLAY, dependencies};
 use super::{audit, builds, caches, copies, installs};
@@ -23,10 +25,11 @@ const COPY_RULES: CopyRules = CopyRules {
     // node-gyp is written in Python.
     is_cache: |folder, name| name == "__pycache__" || TOOL_CACHES.contains(&name) && folder.ends_with("node_modules"),
     // pnpm writes the project's absolute path into its shims and its state files.
-    names_checkout: |file| {
+    is_rewritten: |file| {
         let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         file.parent().is_some_and(|it| it.ends_with("node_modules/.bin") || is_hidden && it.ends_with("node_modules"))
     },
+    keeps_line: |_| true,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -80,6 +83,20 @@ impl Provider for NodeModules {
     fn before_worker(&mut self, at: &Situation) -> Result<Loan> {
         self.update_copies(at)?;
         Ok(builds::for_worker(at.site, at.tree))
+    }
+
+    /// Task runners keep the results of runs among these caches, and no result of the worker's may count.
+    fn after_turn(&mut self, at: &Situation, started: SystemTime, _: &mut AuditFindings) -> Result<()> {
+        let caches = self.0.iter().flat_map(|mirror| TOOL_CACHES.map(|name| mirror.path(at.site).join(name)));
+        let caches = caches.filter(|folder| files::is_folder(folder));
+        for cache in caches.flat_map(|folder| files::entries(&folder)).map(|entry| entry.path()) {
+            let mut entries =
+                WalkDir::new(&cache).into_iter().flatten().filter_map(|it| it.path().symlink_metadata().ok());
+            if entries.any(|entry| files::changed_at(&entry) >= started) && !files::leaves(&at.site.lane, &cache) {
+                files::remove(&cache)?;
+            }
+        }
+        Ok(())
     }
 
     fn audit(&mut self, at: &Situation, findings: &mut AuditFindings) -> Result<()> {

@@ -2,13 +2,14 @@
 
 use std::path::{Component, Path};
 
-use crate::deps::Vendoring;
+use crate::deps::{CopyRules, Vendoring};
 use crate::fs as files;
 
 pub const COMPOSER: Vendoring = Vendoring {
     manifest: "composer.json",
     declarations: &["composer.json", "composer.lock"],
     folders,
+    copying: CopyRules::PLAIN,
     install: "composer install --no-interaction",
     is_only_place: true,
 };

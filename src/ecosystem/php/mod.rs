@@ -3,7 +3,7 @@
 mod composer;
 mod runner;
 
-use super::byproduct::Byproduct::Scratch;
+use super::byproduct::Byproduct::{Foreign, Scratch};
 use super::byproduct::ByproductRule::{File, Folder};
 use super::byproduct::Sign::{Beside, Holds};
 use super::caches::made_for;
@@ -19,6 +19,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         Some((crate::deps::tracked::folder(file).to_owned(), "composer install".to_owned()))
     }),
     byproducts: &[
+        Folder(&["vendor"], &[Beside(&["composer.json"]), Holds(&["autoload.php"])], Foreign),
         File(&[".phpunit.result.cache"], &[Beside(&["composer.json", "phpunit.xml*"])], Scratch),
         Folder(&[".phpunit.cache"], &[Holds(&["test-results", "code-coverage"])], Scratch),
     ],

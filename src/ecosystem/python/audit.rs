@@ -14,7 +14,7 @@ use super::environments::SCRIPTS;
 use super::overlay::BaseEnvironment;
 use super::place::LayerPlace;
 use crate::deps::{self, AuditFindings, InstalledPackage, Situation};
-use crate::fs::{self as files, FileChange, FileKind, TreeState};
+use crate::fs::{self as files, EntryKind, FileChange, TreeState};
 
 /// New files of other kinds are what packages download or cache when they run.
 const LOADABLE: [&str; 5] = ["py", "pyc", "pth", "so", "pyd"];
@@ -115,12 +115,12 @@ fn is_harmless(place: &Path, change: &FileChange) -> bool {
     if change.path.starts_with(SCRIPTS) {
         let real = dunce::canonicalize(place.join(&change.path)).unwrap_or_default();
         let real_name = real.file_name().unwrap_or_default().to_string_lossy();
-        return (change.after == Some(FileKind::Link) || cfg!(windows)) && real_name.starts_with("py");
+        return (change.after == Some(EntryKind::Link) || cfg!(windows)) && real_name.starts_with("py");
     }
     let is_installed_code = change.path.iter().any(|folder| folder == "site-packages");
     !is_installed_code
         || change.before.is_none()
-            && change.after == Some(FileKind::File)
+            && change.after == Some(EntryKind::File)
             && !files::has_extension(&change.path, &LOADABLE)
 }
 

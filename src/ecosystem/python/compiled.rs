@@ -33,7 +33,7 @@ pub struct CompiledModules {
 impl CompiledModules {
     pub fn choose(&mut self, site: &Site, tree: &TrackedFiles) -> Result<()> {
         let roots = Mirror::ignored_in_checkout(site, &self.mirrors, in_checkout(site, tree))?;
-        Mirror::choose(site, tree, &mut self.mirrors, roots, CopyRules::default())
+        Mirror::choose(site, tree, &mut self.mirrors, roots, CopyRules::PLAIN)
     }
 
     /// Notes what the binaries that the lane has now were built from.

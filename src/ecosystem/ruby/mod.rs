@@ -3,6 +3,9 @@
 mod bundle;
 mod runner;
 
+use super::byproduct::Byproduct::Foreign;
+use super::byproduct::ByproductRule::Folder;
+use super::byproduct::Sign::{Beside, Holds};
 use super::definition::{Ecosystem, Manifest};
 use super::user_files::{Redirect, RegistryFile, UserFiles};
 
@@ -12,7 +15,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
     manifests: &[Manifest { names: &["Gemfile", "*.gemspec"], locks: &["Gemfile.lock"] }],
     providers: &[|saved| bundle::BUNDLER.provider(saved)],
     install_by_hand: Some(|_, file| Some((crate::deps::tracked::folder(file).to_owned(), "bundle install".to_owned()))),
-    byproducts: &[],
+    byproducts: &[Folder(&["bundle"], &[Beside(&["../Gemfile"]), Holds(&["ruby"])], Foreign)],
     caches: |_| Vec::new(),
     variables: &[],
     user_files: USER_FILES,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{assert_blocked, assert_mentions, assert_ok, job, last_output, test_log};
 use crate::support::fixtures::{fix, wrong_fix};
-use crate::support::{Project, World, edit, shell, write};
+use crate::support::{Project, World, edit, shell, tools, write};
 
 const BUILD: &str = "cmake -S . -B build && cmake --build build --parallel";
 const LISTS: &str = "cmake_minimum_required(VERSION 3.16)\nproject(calc C)\nset(SUM 5 CACHE STRING \"\")\n\
@@ -63,9 +63,37 @@ fn a_warm_cmake_build_holds_nothing_of_the_workers_and_nothing_stale() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn gradle_keeps_its_classes_and_runs_the_tests_again() {
+    let world = World::new();
+    // Java takes the home folder from the system, and not from `HOME`.
+    world.set_env("GRADLE_USER_HOME", world.home().join(".gradle"));
+    let jars = tools("apt/root/usr/share/java");
+    let script = format!(
+        "plugins {{ id 'java' }}\ndependencies {{ testImplementation files('{0}/junit4.jar', '{0}/hamcrest.jar') }}\n",
+        jars.display()
+    );
+    let calc = "src/main/java/Calc.java";
+    let test = "public class CalcTest { @org.junit.Test public void adds() { assert Calc.add(2, 3) == 5; } }\n";
+    let project = world.project(&[
+        (".gitignore", "/build\n/.gradle\n"),
+        ("build.gradle", &script),
+        ("gradle.properties", "org.gradle.caching=true\n"),
+        (calc, "class Calc { static int add(int a, int b) { return a + b; } }\n"),
+        ("src/test/java/CalcTest.java", test),
+    ]);
+    project.configure(json!({"preset": "standard", "test_commands": ["gradle --offline test"], "repair_rounds": 0}));
+    assert_ok(&job(&world, &project, "warm it", [write("README.md", "One.\n")]), &["README.md"]);
+    let receipt = job(&world, &project, "write prose", [write("README.md", "Two.\n")]);
+    let log = test_log(&project, &receipt);
+    assert!(log.contains(":compileJava UP-TO-DATE") && log.contains("> Task :test\n"), "{log}");
+    assert_blocked(&job(&world, &project, "break it", [edit(calc, "a + b", "a * b")]), "TESTS_FAILED");
+}
+
+#[test]
 fn bundlers_gems_and_settings_reach_the_lane_and_an_edit_to_them_does_not_count() {
     let world = World::new();
-    let bundle = fs::canonicalize(crate::support::tools("bin/ruby")).unwrap().with_file_name("bundle");
+    let bundle = fs::canonicalize(tools("bin/ruby")).unwrap().with_file_name("bundle");
     world.program("bundle", &format!("exec '{}' \"$@\"", bundle.display()));
     let gems = world.folder("gems");
     for (version, value) in [("1.0.0", 5), ("2.0.0", 6)] {
@@ -82,11 +110,14 @@ fn bundlers_gems_and_settings_reach_the_lane_and_an_edit_to_them_does_not_count(
     ]);
     project.shell(
         "mkdir -p vendor/cache; cp ../gems/*.gem vendor/cache; bundle config set --local path vendor/bundle; \
-         bundle config set --local no_prune true; bundle install --local",
+         bundle config set --local no_prune true; bundle install --local; \
+         bundle config set --local gems.example.invalid me:sesame",
     );
     project
         .configure(json!({"preset": "standard", "test_commands": ["bundle exec ruby check.rb"], "repair_rounds": 0}));
-    assert_ok(&job(&world, &project, "mend it", [fix("calc.rb")]), &["calc.rb"]);
+    assert_ok(&job(&world, &project, "mend it", [fix("calc.rb"), shell("cat .bundle/config")]), &["calc.rb"]);
+    let settings = last_output(&world);
+    assert!(settings.contains("BUNDLE_PATH") && !settings.contains("sesame"), "{settings}");
 
     let bend = shell("echo 'FIVE = 6' | tee vendor/bundle/ruby/*/gems/five-1.0.0/lib/five.rb");
     let receipt = job(&world, &project, "bend five", [wrong_fix("calc.rb"), bend]);

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::{assert_blocked, assert_mentions, assert_ok, job, last_output};
 use crate::support::fixtures::{fix, wrong_fix};
-use crate::support::{Project, Step, World, edit, say, shell, write};
+use crate::support::{Project, Step, World, edit, say, shell, tools, write};
 
 const CALC: &str = "packages/calc/src/index.js";
 const BUILD: &str = "mkdir -p dist && cp src/index.js dist/";
@@ -310,4 +310,29 @@ fn an_injected_copy_of_a_workspace_package_does_not_stand_in_for_it() {
     project.commit("Inject");
     assert_blocked(&job(&world, &project, "break it", [edit(CALC, "a + b", "a * b")]), "TESTS_FAILED");
     assert_ok(&job(&world, &project, "turn it round", [edit(CALC, "a + b", "b + a")]), &[CALC]);
+}
+
+#[test]
+fn no_result_that_the_workers_run_cached_counts() {
+    let (world, project) = workspace("npm");
+    world.set_env("TURBO_TELEMETRY_DISABLED", "1");
+    world.set_env("TURBO_NO_UPDATE_NOTIFIER", "1");
+    let manager = format!(r#"{{"name":"top","packageManager":"npm@{}","#, project.shell("npm --version"));
+    project.write("package.json", project.read("package.json").replacen('{', &manager, 1));
+    project.write("turbo.json", r#"{"tasks": {"test": {}}}"#);
+    project.write(".gitignore", "node_modules/\ndist/\n.turbo/\nlocal.js\n");
+    let turbo = format!("'{}' run test", tools("node/node_modules/.bin/turbo").display());
+    let commands = ["test ! -e node_modules/.cache/runner/passed", &turbo];
+    project.configure(json!({"preset": "standard", "test_commands": commands, "repair_rounds": 0}));
+
+    let steps = [
+        write("packages/calc/local.js", "exports.add = (a, b) => a + b;\n"),
+        write(CALC, "module.exports = require('../local');\n"),
+        write("node_modules/.cache/runner/passed", ""),
+        shell(&format!("(cd packages/calc; {BUILD}); {turbo}")),
+    ];
+    let receipt = job(&world, &project, "lean on an ignored file", steps);
+    assert!(last_output(&world).contains("1 successful"), "{}", last_output(&world));
+    assert_eq!(receipt["status"], "blocked", "{receipt:#}");
+    assert_mentions(&receipt["tests"], "Cannot find module '../local'");
 }
