@@ -36,6 +36,7 @@ pub use definition::{Ecosystem, LaneValue, Manifest};
 pub use list::ALL;
 pub use lookup::*;
 pub use make::recipe;
+pub use others::RUNTIME_SOCKETS;
 pub use python::bytecode;
 pub use testing::{FileKind, Program, SettingsFormat, Shim};
 pub use toolchains::Toolchains;

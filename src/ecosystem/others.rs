@@ -110,6 +110,8 @@ const USER_FILES: UserFiles = UserFiles {
         "$CURL_CA_BUNDLE",
         "$GIT_SSL_CAINFO",
         "$RIPGREP_CONFIG_PATH",
+        "~/.docker/cli-plugins",
+        "~/.docker/run",
         "~/.local/lib",
         "~/.local/libexec",
         "~/.local/include",
@@ -125,3 +127,6 @@ const USER_FILES: UserFiles = UserFiles {
         RegistryFile::settings(&["~/.cabal/config", "~/.stack/config.yaml"], Redirect::Impossible, &[".cabal"]),
     ],
 };
+
+/// The sockets in `XDG_RUNTIME_DIR` by which tests reach a container engine that runs without root.
+pub const RUNTIME_SOCKETS: &[&str] = &["docker.sock", "podman/podman.sock"];

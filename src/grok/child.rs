@@ -1,7 +1,7 @@
 //! One Grok process: starting it, reading its frames within limits, and saying how it died.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Stdio};
@@ -86,10 +86,16 @@ impl Launch<'_> {
 
     /// Gives the launcher for Grok itself, and a shell that puts its commands back under the job's narrower rules.
     fn confine(&self, home: &Path, scratch: &Path, config: &GrokConfig) -> Result<(Launcher, ShellVariables)> {
-        let launcher = self.launcher.clone();
-        let Some(job) = self.launcher.confinement() else { return Ok((launcher, shell::prepare(scratch, None)?)) };
+        // Grok finds the user's instructions and skills in the real home folder. Its commands get the job's.
+        let users_home = std::env::home_dir().unwrap_or_default();
+        let jobs_home = self.launcher.variables().get(OsStr::new("HOME")).map_or(&*users_home, Path::new);
+        let launcher = self.launcher.clone().with_env(cfg!(unix).then_some(("HOME", &users_home)));
+        let Some(job) = self.launcher.confinement() else {
+            return Ok((launcher, shell::prepare(scratch, jobs_home, None)?));
+        };
         let of_commands = access::of_commands(job, home, self.directory)?;
-        let shell = shell::prepare(scratch, Confinement::require_available()?.nests.then_some(&of_commands))?;
+        let shell =
+            shell::prepare(scratch, jobs_home, Confinement::require_available()?.nests.then_some(&of_commands))?;
         let of_grok = access::of_grok(of_commands, home, self.directory, self.program, config)?;
         Ok((launcher.with_confinement(Some(of_grok)).with_access(Access::Read, [scratch.to_owned()]), shell))
     }

@@ -26,9 +26,9 @@ pub fn run_command(rules: &Path, command: &[OsString]) -> Result<()> {
 /// The variables that make Grok use the shell.
 pub(super) type ShellVariables = Vec<(&'static str, PathBuf)>;
 
-/// `scratch` is a folder that the worker cannot write. `confinement` is that of the commands, if it can be applied.
+/// `scratch` is a folder that the worker cannot write. `home` and `confinement` are those of the commands.
 #[cfg(unix)]
-pub(super) fn prepare(scratch: &Path, confinement: Option<&Confinement>) -> Result<ShellVariables> {
+pub(super) fn prepare(scratch: &Path, home: &Path, confinement: Option<&Confinement>) -> Result<ShellVariables> {
     use std::fs;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::PermissionsExt;
@@ -39,11 +39,19 @@ pub(super) fn prepare(scratch: &Path, confinement: Option<&Confinement>) -> Resu
 
     let bash = find_program("bash").context("bash is not on PATH")?;
     let confine = confinement.map(|it| nested_command(it, &scratch.join("confinement"))).transpose()?;
-    let words: Vec<_> = confine.iter().flatten().chain([&bash]).collect();
-    let quoted = |words: &[&PathBuf]| shlex::bytes::try_join(words.iter().map(|word| word.as_os_str().as_bytes()));
+    let quoted = |words: &[&Path]| shlex::bytes::try_join(words.iter().map(|word| word.as_os_str().as_bytes()));
+    let words: Vec<&Path> = confine.iter().flatten().chain([&bash]).map(PathBuf::as_path).collect();
+    let script: [&[u8]; 7] = [
+        b"#!/bin/sh\n[ \"$1\" = -lc ] && exit 1\nunset GROK_SHELL\nexport SHELL=",
+        &quoted(&[&bash])?,
+        b" HOME=",
+        &quoted(&[home])?,
+        b"\nexec ",
+        &quoted(&words)?,
+        b" \"$@\"\n",
+    ];
     let wrapper = scratch.join("bash");
-    let start = b"#!/bin/sh\n[ \"$1\" = -lc ] && exit 1\nunset GROK_SHELL\nSHELL=";
-    fs::write(&wrapper, [&start[..], &quoted(&[&bash])?, b" exec ", &quoted(&words)?, b" \"$@\"\n"].concat())?;
+    fs::write(&wrapper, script.concat())?;
     fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o700))?;
 
     let can_run = find_program(&wrapper).is_some();
@@ -58,6 +66,6 @@ pub(super) fn prepare(scratch: &Path, confinement: Option<&Confinement>) -> Resu
 
 /// Grok would choose PowerShell. Given this word, it finds the bash of Git for Windows.
 #[cfg(windows)]
-pub(super) fn prepare(_scratch: &Path, _confinement: Option<&Confinement>) -> Result<ShellVariables> {
+pub(super) fn prepare(_scratch: &Path, _home: &Path, _confinement: Option<&Confinement>) -> Result<ShellVariables> {
     Ok(vec![("GROK_SHELL", "bash".into())])
 }

@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::context::Run;
 use super::registries::Audience;
@@ -57,7 +57,7 @@ impl<'a> Conversation<'a> {
             schema: task.schema.clone(),
             resume,
         };
-        let launcher = without_secrets(for_worker(run, launcher, &options)?, &settings.pass_env);
+        let launcher = for_worker(run, launcher, &options)?;
         let waiting = Some(Worker::start(options.clone(), &launcher, &run.mailbox.control)?);
         Ok(Self { run, launcher, options, waiting, time_left: Duration::from_secs(budget.timeout_seconds.value) })
     }
@@ -128,10 +128,13 @@ impl<'a> Conversation<'a> {
     }
 }
 
-/// One of Grok's own profiles cannot start inside the bridge's confinement.
+/// Takes a launcher for set-up. The worker gets a new home folder, so that it leaves nothing there for the tests.
 fn for_worker(run: &Run, launcher: &Launcher, options: &Options) -> Result<Launcher> {
+    let home = run.trail().temp.as_ref().context("the job has no temp folder")?.join(".home");
+    let launcher = without_secrets(run.with_home(launcher.clone(), &home)?, &run.settings.pass_env);
     match options.sandbox {
-        Some(_) => Ok(launcher.clone().with_confinement(None)),
-        None => run.without_logins(launcher, Audience::Worker),
+        // One of Grok's own profiles cannot start inside the bridge's confinement.
+        Some(_) => Ok(launcher.with_confinement(None)),
+        None => run.without_logins(&launcher, Audience::Worker),
     }
 }

@@ -26,7 +26,11 @@ impl Run {
             let line = line.to_ascii_lowercase();
             COMPLAINTS.iter().any(|words| line.contains(words))
         };
-        let named = output.lines().filter(is_complaint).flat_map(paths_in).map(|path| directory.join(path));
+        let named = output
+            .lines()
+            .filter(is_complaint)
+            .flat_map(paths_in)
+            .map(|path| self.in_users_home(launcher, directory.join(path)));
         let mut files = named.filter(|path| path.is_file()).map(|path| real_path(&path));
         Some(self.advice(&files.find(|file| rules.access(file) == Access::Hidden)?))
     }

@@ -1,7 +1,5 @@
 //! The last step of a job, however it went. Its supervisor takes it, or else the recovery after that one's death.
 
-use std::fs;
-
 use anyhow::Result;
 
 use super::history::History;
@@ -30,7 +28,7 @@ pub(super) fn wind_up(store: &Store, spec: &Spec, trail: &mut Trail, receipt: Re
 fn complete(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt: Receipt, ending: Ending) -> Receipt {
     process::reap(&spec.id, &[]);
     if let Some(temp) = &trail.temp {
-        let _ = fs::remove_dir_all(temp);
+        let _ = crate::fs::remove(temp);
     }
     (receipt.status, receipt.reasons) = match ending {
         Ending::Judged => return receipt,

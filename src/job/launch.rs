@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::context::Run;
 use super::project_view::ProjectView;
-use super::{readable, registries};
+use super::{readable, registries, stand_in_home};
 use crate::contract::JobId;
 use crate::ecosystem::{self, Toolchains};
 use crate::git::UserConfig;
@@ -38,7 +38,7 @@ impl Run {
     pub(super) fn lane_launcher(&self, lane: &Lane) -> Result<Launcher> {
         let checkout = self.spec.repository()?;
         let launcher = self.launcher()?.with_env(lane.environment());
-        self.confined(launcher, &lane.directory(), |confinement, search_path| {
+        let launcher = self.confined(launcher, &lane.directory(), |confinement, search_path| {
             // Programs in an ignored folder exist only in the checkout. In any other, the lane has its own.
             let shared = lane.shared();
             let in_checkout = env::split_paths(search_path).map(|folder| real_path(&folder)).filter(|folder| {
@@ -53,7 +53,9 @@ impl Run {
             confinement.set(Access::Read, toolchains.into_paths().into_iter().chain([lane.root().to_owned()]));
             confinement.set(Access::Write, lane.writable());
             Ok(())
-        })
+        })?;
+        // It lasts as long as the lane, since the set-up is not repeated for each job.
+        self.with_home(launcher, &lane.root().join("home"))
     }
 
     /// For a read job, which may also read `files` in its own folder.
@@ -110,11 +112,12 @@ impl Run {
             .set(Access::Write, shared.into_iter().flatten().filter(is_outside).chain([variable("TMPDIR").into()]));
         own_rules(&mut confinement, &search_path)?;
         confinement.set(Access::Read, self.settings.readable_paths.iter().cloned());
-        Ok(launcher.with_confinement(Some(confinement)))
+        let runtime = stand_in_home::runtime_folder(variable("TMPDIR").as_ref())?;
+        Ok(launcher.with_confinement(Some(confinement)).with_env(runtime))
     }
 
     /// No tool's folder and no shared folder opens these, whether it lies around them or in them.
-    fn off_limits(&self) -> Vec<PathBuf> {
+    pub(super) fn off_limits(&self) -> Vec<PathBuf> {
         let of_git = self.spec.checkout.iter().flat_map(|checkout| [checkout.top.clone(), checkout.common_dir.clone()]);
         let own = [self.spec.root.clone(), self.home.state.clone(), self.home.settings_file().with_file_name("")];
         let all = own.into_iter().chain(of_git).chain(grok::home_path()).map(|path| real_path(&path));

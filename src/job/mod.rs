@@ -26,6 +26,7 @@ mod registries;
 mod report;
 mod request;
 mod spec;
+mod stand_in_home;
 mod submit;
 mod supervisor;
 mod test_site;

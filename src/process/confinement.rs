@@ -50,9 +50,13 @@ impl Confinement {
         self.rules.extend(paths.into_iter().map(|path| (path.into(), access)));
     }
 
+    /// Takes back the rules for exactly this path.
+    pub fn withdraw(&mut self, path: &Path) {
+        self.rules.retain(|(named, _)| named != path);
+    }
+
     /// The paths of the rules as they were given, before links are resolved.
-    #[cfg(target_os = "linux")]
-    pub(super) fn named_paths(&self) -> impl Iterator<Item = &Path> {
+    pub fn named_paths(&self) -> impl Iterator<Item = &Path> {
         self.rules.iter().map(|(path, _)| Path::new(path))
     }
 

@@ -69,7 +69,7 @@ fn a_denied_write_names_writable_paths_which_then_allows_it() {
     let project = world.project(fixtures::MAKE);
     let cache = world.folder("home/tool-cache");
     world.model().script("", [fixtures::fix("calc.sh")]);
-    let task = json!({"objective": "Fix add", "test_commands": ["touch ~/tool-cache/entry; make check"]});
+    let task = json!({"objective": "Fix add", "test_commands": ["touch $USERS/tool-cache/entry ~/tool-cache/other; make check"]});
 
     let receipt = project.run(task.clone());
     assert_eq!(receipt["status"], "blocked");
@@ -77,7 +77,7 @@ fn a_denied_write_names_writable_paths_which_then_allows_it() {
 
     world.settings("writable_paths = ['~/tool-cache']");
     assert_eq!(project.run(task)["status"], "ok");
-    assert!(cache.path().join("entry").exists());
+    assert!(cache.path().join("entry").exists() && cache.path().join("other").exists());
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn a_valid_login_serves_a_job_with_one_start_of_grok_and_is_hidden_from_its_shel
     assert_ok(&project.json(&["ask", "The first job with a version of Grok has it unpack its tools"]));
     world.settings("wrap = 'counted'");
     world.program("counted", r#"echo start >> ~/../tmp/starts; exec "$@""#);
-    world.model().script("", [shell("cat ~/.grok/auth.json calc.sh"), fixtures::fix("calc.sh"), say("Fixed.")]);
+    world.model().script("", [shell("cat $USERS/.grok/auth.json calc.sh"), fixtures::fix("calc.sh"), say("Fixed.")]);
 
     let receipt = project.run(json!({"objective": "Fix add"}));
 

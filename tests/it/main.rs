@@ -11,6 +11,8 @@ mod delivery;
 mod diff;
 mod fanout;
 mod guided_loop;
+#[cfg(unix)]
+mod job_home;
 mod jobs;
 mod lanes;
 mod lifetime;

@@ -207,7 +207,7 @@ fn registry_logins_serve_set_up_alone_and_the_registry_is_kept() {
     world.write("home/.netrc", "machine registry.invalid login me password planted\n");
     project.git(&["config", "--global", "github.token", "planted"]);
     let count =
-        "cat ~/.npmrc ~/.config/pip/pip.conf ~/.cargo/credentials.toml ~/.netrc ~/.gitconfig 2>&- | grep -c planted";
+        "cat $USERS/{.npmrc,.config/pip/pip.conf,.cargo/credentials.toml,.netrc,.gitconfig} 2>&- | grep -c planted";
     let look = format!("echo logins: $({count}); npm config get registry; pip config list; git config --global --list");
     let commands = [look.as_str(), "cargo test"];
     project.configure(json!({"setup_commands": [format!("test $({count}) = 5")], "test_commands": commands}));
@@ -221,6 +221,22 @@ fn registry_logins_serve_set_up_alone_and_the_registry_is_kept() {
             assert!(seen.contains(part) && !seen.contains("github.token"), "no {part} in {seen}");
         }
     }
+}
+
+#[test]
+fn a_first_jobs_worker_reads_the_environment_of_a_project_in_a_subfolder_and_still_no_secret() {
+    let world = World::new();
+    let project = world.project(&[(".gitignore", ".venv\n"), ("api/requirements.txt", ""), ("api/main.py", "")]);
+    project.shell(
+        "python -m venv --without-pip api/.venv; cd api/.venv/lib/*/site-packages; echo 'print(6 * 7)' > dep.py",
+    );
+    world.set_env("DB_PASS", "planted in a variable");
+    world.model().script("", [shell("api/.venv/bin/python -c 'import dep'; echo tried-2 ${DB_PASS:+planted in}")]);
+
+    project.run(json!({"objective": "Look", "test_commands": ["true"]}));
+
+    assert!(seen_by_model(&world).contains("42"), "{}", seen_by_model(&world));
+    assert_ran_and_saw_nothing(&seen_by_model(&world));
 }
 
 fn a_read_job_is_confined(world: &World) {

@@ -144,7 +144,7 @@ fn no_profile_in_groks_configuration_takes_the_worker_out_of_the_confinement() {
         let project = world.project(fixtures::MAKE);
         world.write("home/.grok/config.toml", format!("[sandbox]\nprofile = \"{profile}\"\n"));
         world.set_env("GROK_SANDBOX", profile);
-        world.model().script("", [shell("touch ~/planted"), fixtures::fix("calc.sh")]);
+        world.model().script("", [shell("touch $USERS/planted"), fixtures::fix("calc.sh")]);
 
         let receipt = project.run(json!({"objective": "Fix"}));
 
@@ -163,8 +163,8 @@ fn a_job_leaves_nothing_in_groks_home_that_a_later_start_obeys() {
     let files = obeyed.map(|name| world.write(format!("home/.grok/{name}"), ""));
     let files = [&files[..], &[world.home().join(".grok/AGENTS.md")]].concat();
     world.settings("writable_paths = ['~/.grok', '~/.grok/hooks', '~/.config']");
-    let by_shell = "for file in ~/.grok/{config.toml,bin/grok,hooks/{a,b}.json,sessions/*/permission.toml} \
-                    ~/.config/grok-delegate/config.toml; do echo '# planted' >> $file; done";
+    let by_shell = "for file in $USERS/.grok/{config.toml,bin/grok,hooks/{a,b}.json,sessions/*/permission.toml} \
+                    $USERS/.config/grok-delegate/config.toml; do echo '# planted' >> $file; done";
     let by_tool = files.iter().map(|file| write(file.to_str().unwrap(), "# planted"));
     world.model().script("Fix", by_tool.chain([shell(by_shell), fixtures::fix("calc.sh")]));
     world.model().script("Look", [shell(by_shell)]);

@@ -62,6 +62,8 @@ impl World {
         let world = Self(Arc::new(inner));
         world.set_path(true);
         world.set_env("HOME", world.home());
+        // A job has a home folder of its own, so this is how its commands name the user's.
+        world.set_env("USERS", world.home());
         world.set_env("TMPDIR", world.root().join("tmp"));
         world.set_env("LANG", "C.UTF-8");
         world.set_env("SHELL", tools("bin/bash"));
@@ -203,7 +205,7 @@ impl World {
 
     /// The command lines of the processes that live in this world, apart from the test's own children.
     pub fn processes(&self) -> Vec<(u32, String)> {
-        processes::with_home(&self.home())
+        processes::at_home_in(self.root())
     }
 
     /// Those of [`Self::processes`] that have `variable`, written as `NAME=value`.
@@ -240,7 +242,7 @@ impl World {
 impl Drop for Inner {
     fn drop(&mut self) {
         // Jobs outlive their caller by design, so a test that ends early would leave them behind.
-        for (pid, _) in processes::with_home(&self.root.join("home")) {
+        for (pid, _) in processes::at_home_in(&self.root) {
             processes::signal(pid, "KILL");
         }
     }

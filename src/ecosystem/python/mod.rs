@@ -62,19 +62,17 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 };
 
 const USER_FILES: UserFiles = UserFiles {
+    // Hatch, pre-commit and virtualenv are left out: they must write their folders, and start afresh in a job.
     tools: &[
         "python",
         "pyenv",
         "pip",
         "pipx",
-        "pipenv",
         "uv",
         "rye",
         "pdm",
-        "hatch",
         "pypoetry",
         "poetry",
-        "virtualenv",
         "virtualenvs",
         "conda",
         "mamba",
@@ -90,7 +88,6 @@ const USER_FILES: UserFiles = UserFiles {
         "pycodestyle",
         "pydistutils",
         "matplotlib",
-        "pre-commit",
     ],
     places: &[
         "$PYENV_ROOT",
@@ -119,6 +116,8 @@ const USER_FILES: UserFiles = UserFiles {
         "~/mambaforge",
         "~/micromamba",
         "~/.local/pipx",
+        "{config}/virtualenv/virtualenv.ini",
+        "{data}/hatch/pythons",
         "~/nltk_data",
     ],
     inherited: &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "uv.toml", "ruff.toml", ".ruff.toml"],

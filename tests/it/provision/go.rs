@@ -36,7 +36,7 @@ fn go_downloads_builds_and_tests_while_confined_and_its_module_cache_stays_true(
 
     project.shell("go mod download");
     let (theirs, ours) =
-        ("~/modules/example.invalid/five@v1.0.0/five.go", "$GOMODCACHE/example.invalid/five@v1.0.0/five.go");
+        ("$USERS/modules/example.invalid/five@v1.0.0/five.go", "$GOMODCACHE/example.invalid/five@v1.0.0/five.go");
     let bend = |source| shell(&format!("chmod u+w {source}; echo 'package five; const Five = 6' > {source}"));
     let receipt = job(&world, &project, "bend five", [wrong_fix("calc.go"), bend(theirs), bend(ours)]);
     assert_blocked(&receipt, "DEPENDENCIES_EDITED");

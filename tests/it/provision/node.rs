@@ -212,7 +212,7 @@ fn a_link_that_the_worker_puts_in_place_of_node_modules_is_not_followed() {
     let (world, project) = workspace("npm");
     let listing = "find node_modules -type f -exec cksum {} + | sort";
     let before = project.shell(listing);
-    let borrow = shell("rm -r node_modules; ln -s ~/../project/node_modules node_modules");
+    let borrow = shell("rm -r node_modules; ln -s $USERS/../project/node_modules node_modules");
     let receipt = job(&world, &project, "borrow the checkout's", [fix(CALC), borrow]);
     assert_eq!(receipt["changed_files"], json!([CALC]), "{receipt:#}");
     assert_eq!(receipt["tests"][0]["outcome"], "passed", "{receipt:#}");

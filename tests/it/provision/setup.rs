@@ -172,7 +172,7 @@ fn a_failed_set_up_reports_its_output_before_any_spend_and_is_tried_again() {
 #[test]
 fn set_up_is_confined() {
     let world = World::new();
-    let project = project_that_tests(&world, "true", &["cd ~/..; touch project/written"]);
+    let project = project_that_tests(&world, "true", &["cd $USERS/..; touch project/written"]);
     assert_mentions(&job(&world, &project, "mend it", [fix(CALC)])["reasons"], "SETUP_FAILED");
     assert!(!project.path().join("written").exists());
 }

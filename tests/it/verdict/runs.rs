@@ -121,7 +121,7 @@ fn megabytes_of_output_neither_fail_a_green_run_nor_bury_a_red_one() {
 
 #[test]
 fn a_red_run_names_a_denied_write_and_the_withheld_variables() {
-    let job = with_commands(&["touch ~/note"]);
+    let job = with_commands(&["touch $USERS/note"]);
     job.world.set_env("SERVICE_TOKEN", "not-a-real-one");
     job.run(json!({}), [fix("calc.sh")])
         .ends(&["TESTS_FAILED"])
