@@ -6,7 +6,7 @@ use crate::ecosystem::project_root::ProjectRoot;
 use crate::ecosystem::testing::{FileKind, Precedence, Program, Shim, Testing};
 use crate::report::Meaning::*;
 use crate::report::TestOutcome::{Broken, Failed, Passed, Skipped};
-use crate::report::{Listing, Reached, ReportFiles, Runner, TestResult, line};
+use crate::report::{Listing, Pattern, Reached, ReportFiles, Runner, TestResult, line};
 use crate::syntax::Language;
 
 /// Minitest names its tests only under `-v`, which no variable asks for however it is started.
@@ -39,6 +39,9 @@ pub const TESTING: Testing = Testing {
 static RUBY: Language =
     Language::new(&["rb"], || tree_sitter_ruby::LANGUAGE.into(), &[include_str!("queries.scm")], None);
 
+static TEST_TASK: Pattern = Pattern::new(r#"TestTask|^task[ (]+[:"']?test\b"#);
+static SPEC_TASK: Pattern = Pattern::new(r#"RSpec::Core::RakeTask|^task[ (]+[:"']?spec\b"#);
+
 fn detect(root: &ProjectRoot<'_>) -> Option<String> {
     let has_bundle = root.has("Gemfile");
     let command = match () {
@@ -47,7 +50,8 @@ fn detect(root: &ProjectRoot<'_>) -> Option<String> {
         () if root.has("test") && root.directory.join("bin/rails").exists() => {
             return Some("bin/rails test".to_owned());
         }
-        () if root.has_any(&["test", "spec"]) && root.text("Rakefile").contains("TestTask") => "rake test",
+        () if root.has_any(&["test", "spec"]) && TEST_TASK.is_in(&root.text("Rakefile")) => "rake test",
+        () if root.has("spec") && SPEC_TASK.is_in(&root.text("Rakefile")) => "rake spec",
         () => return None,
     };
     Some(if has_bundle { format!("bundle exec {command}") } else { command.to_owned() })

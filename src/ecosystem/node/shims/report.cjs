@@ -73,6 +73,7 @@ function askForJson(runner, flags, separator) {
  */
 function overhear(listener) {
   const emit = EventEmitter.prototype.emit;
+  /** @type {(this: EventEmitter, name: string | symbol, ...details: any[]) => boolean} */
   EventEmitter.prototype.emit = function (name, ...details) {
     listener(this, name, details[0]);
     return emit.call(this, name, ...details);
