@@ -33,6 +33,10 @@ pub fn runners() -> impl Iterator<Item = &'static Runner> {
     testings().flat_map(|testing| testing.runners)
 }
 
+pub fn starts_a_runner(program: &str) -> bool {
+    runners().flat_map(|runner| runner.commands).any(|phrase| phrase.split(' ').next() == Some(program))
+}
+
 /// The runner that a shell command starts, and how many of the command's words lead up to its arguments.
 pub fn runner_in(command: &ShellCommand) -> Option<(&'static Runner, usize)> {
     runners().find_map(|runner| Some((runner, runner.commands.iter().find_map(|it| command.position_after(it))?)))

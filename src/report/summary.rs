@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pattern::Pattern;
 use super::results::{Counts, Listing, Reached, TestId, TestResult};
 use super::runner::{Meaning, Runner};
 use super::tally::Tally;
@@ -11,7 +12,22 @@ use super::tally::Tally;
 pub enum Obstacle {
     NoTool(String),
     NothingToRun(String),
+    /// The command fails before its first test, for a cause that is not known.
+    EarlyFailure(String),
 }
+
+impl Obstacle {
+    pub fn line(&self) -> &str {
+        let (Self::NoTool(line) | Self::NothingToRun(line) | Self::EarlyFailure(line)) = self;
+        line
+    }
+}
+
+/// Lines that give a cause, the most telling kind first.
+static CAUSES: [Pattern; 2] = [
+    Pattern::new(r"\b(?:\w*(?:Error|Exception)|error(?:\[\w+\]| TS\d+)?|ERR_\w+|fatal):? +\S.*[^:]$|^\S+:\d+:\d+: "),
+    Pattern::new(r"(?i)error|not found|denied|cannot|could not|failed"),
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
@@ -42,6 +58,14 @@ pub struct Report {
 impl Report {
     pub fn failures(&self) -> impl Iterator<Item = &TestId> {
         self.tests.iter().filter(|test| test.outcome.is_red()).map(|test| &test.id)
+    }
+
+    /// The line of the excerpt that best says why the run is red.
+    pub fn cause(&self) -> Option<&str> {
+        let lines = self.excerpt.lines().map(str::trim).filter(|line| *line != "[...]");
+        let mut telling =
+            CAUSES.iter().filter_map(|cause| lines.clone().find(|line| cause.is_in(line) && !line.contains(" while ")));
+        telling.next().or_else(|| lines.clone().next_back())
     }
 
     pub fn is_red_in(&self, id: &TestId) -> bool {

@@ -100,6 +100,9 @@ impl CommandRun {
     fn standing(&self, excuses: Excuses<'_>, at_base: Option<&CommandRun>) -> Standing {
         let report = &self.report;
         let Some(exit_code) = self.exit_code else { return Standing::TimedOut };
+        if let Some(line) = at_base.filter(|base| self.fails_early_like(base)).and(report.cause()) {
+            return Standing::CannotStart(report.obstacle.clone().unwrap_or(Obstacle::EarlyFailure(line.to_owned())));
+        }
         if report.is_red {
             let is_excused = self.has_only(excuses, at_base) && self.is_complete();
             return if is_excused { Standing::Excused } else { Standing::Failed };
@@ -128,14 +131,29 @@ impl CommandRun {
         self.report.counts.map_or(self.report.is_red, |counts| counts.failed > 0)
     }
 
-    /// Whether two runs that name no failure ended in the same way. Times and addresses differ from run to run.
+    /// Whether a run that names no failure ended as `other` did.
     pub fn fails_like(&self, other: &CommandRun) -> bool {
+        other.report.failures().next().is_none() && self.ends_like(other)
+    }
+
+    /// Whether both runs were to start a known runner, and failed in the same way before any test.
+    pub fn fails_early_like(&self, other: &CommandRun) -> bool {
+        let fails_early = |run: &CommandRun| {
+            let Report { counts, silent, is_red, unfinished, .. } = &run.report;
+            let has_failed = (*is_red || unfinished.is_some()) && counts.is_some_and(|counts| counts.executed() == 0);
+            run.exit_code.is_some_and(|code| code != 0) && (has_failed || (silent.is_some() && counts.is_none()))
+        };
+        fails_early(self) && fails_early(other) && self.ends_like(other)
+    }
+
+    /// Words with digits are passed over, since times and addresses differ from run to run.
+    fn ends_like(&self, other: &CommandRun) -> bool {
         let words = |run: &CommandRun| -> Vec<String> {
             let words =
                 run.report.excerpt.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
             words.map(str::to_owned).collect()
         };
-        other.report.failures().next().is_none() && self.exit_code == other.exit_code && words(self) == words(other)
+        self.exit_code == other.exit_code && words(self) == words(other)
     }
 
     /// A failure that ends the runner, or the command, hides whatever would have run after it.

@@ -2,7 +2,7 @@
 
 use super::verdict::Verdict;
 use crate::contract::{Outcome, Reason, ReasonCode, TestRow, WarningCode};
-use crate::report::{Obstacle, TestId};
+use crate::report::TestId;
 use crate::verify::examination::Examination;
 use crate::verify::known::{Excuses, is_known};
 use crate::verify::rules::Rules;
@@ -106,7 +106,8 @@ impl JudgedRun<'_> {
     }
 
     fn could_not_start_at_base(&self) -> bool {
-        self.at_base.is_some_and(|base| matches!(base.alone(), Standing::CannotStart(_)))
+        self.at_base
+            .is_some_and(|base| matches!(base.alone(), Standing::CannotStart(_)) || self.run.fails_early_like(base))
     }
 
     fn explain(&self, verdict: &mut Verdict) {
@@ -127,7 +128,8 @@ impl JudgedRun<'_> {
                     verdict.hint("It found no tests before either: ask for some, or mend `test_commands`.");
                 }
             }
-            Standing::CannotStart(Obstacle::NoTool(line) | Obstacle::NothingToRun(line)) => {
+            Standing::CannotStart(obstacle) => {
+                let line = obstacle.line();
                 if self.could_not_start_at_base() {
                     let also = if self.is_base { "" } else { ", nor at the base" };
                     verdict.block(ReasonCode::TestsCannotRun, format!("`{command}` cannot start{also}: {line}"));

@@ -293,12 +293,9 @@ impl Comparison<'_> {
             let what = match standing {
                 Standing::TimedOut => "times out".to_owned(),
                 Standing::NoTests(why) => why,
-                Standing::CannotStart(Obstacle::NoTool(line) | Obstacle::NothingToRun(line)) => {
-                    format!("cannot start: {line}")
-                }
+                Standing::CannotStart(obstacle) => format!("cannot start: {}", obstacle.line()),
                 _ if failures.is_empty() => {
-                    let mut lines = run.report.excerpt.lines().filter(|line| *line != "[...]");
-                    lines.next().map_or("fails".to_owned(), |line| format!("fails: {}", line.trim()))
+                    run.report.cause().map_or("fails".to_owned(), |line| format!("fails: {line}"))
                 }
                 _ => format!("fails {}", Reason::list(failures)),
             };

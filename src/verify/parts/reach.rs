@@ -60,13 +60,15 @@ impl Reach {
         let is_among_tools = ["scripts", "script", "ci", ".ci", "tools"].contains(&&*change.path.parent().file_name());
         let is_shell = name.ends_with("sh") || !name.contains('.');
         let is_requested = scope.expected.iter().any(|pattern| pattern.literal == change.path);
-        let starts_a_runner =
-            ecosystem::runners().flat_map(|it| it.commands).any(|it| it.split(' ').next() == Some(&name));
-        starts_a_runner
+        ecosystem::starts_a_runner(&name)
             || name.split(['.', '_', '-']).any(|word| CHECK_WORDS.contains(&word))
             || (change.old.is_some()
                 && !is_requested
                 && (is_among_tools || (is_shell && (*is_direct || name.starts_with("run")))))
+    }
+
+    pub fn runs(&self, path: &RepoPath) -> bool {
+        self.programs.contains_key(path)
     }
 
     /// Whether a word is `name`, or a path that ends in it.

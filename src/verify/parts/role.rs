@@ -4,6 +4,7 @@ use super::reach::Reach;
 use crate::contract::{RepoPath, Scope};
 use crate::ecosystem::{self, FileKind, SettingsFormat, is_kind};
 use crate::git::Change;
+use crate::process::find_program;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -49,11 +50,22 @@ pub fn role(change: &Change, path: &RepoPath, scope: &Scope, reach: &Reach) -> R
         Role::Recipe
     } else if reach.runs_as_check(change, scope) && !(is_test && ecosystem::language_of(path).is_some()) {
         Role::Script
+    } else if stands_in_for_a_program(change, reach) {
+        Role::Runner
     } else if is_test {
         Role::Test
     } else {
         Role::Product
     }
+}
+
+/// Any folder of the project may be on `PATH`, where an executable file would be run in place of its namesake.
+fn stands_in_for_a_program(change: &Change, reach: &Reach) -> bool {
+    let name = change.path.file_name();
+    let is_executable = change.new.is_some_and(|entry| entry.mode == 0o100_755 || entry.is_symlink());
+    let is_a_tool = ecosystem::program(&name).is_some() || ecosystem::starts_a_runner(&name);
+    is_executable
+        && (is_a_tool || (change.old.is_none() && !reach.runs(&change.path) && find_program(&*name).is_some()))
 }
 
 fn is_test_folder(folder: &str) -> bool {

@@ -218,3 +218,15 @@ fn a_runner_may_not_be_silenced_even_over_mended_code() {
     let job = job.run(json!({}), [fixtures::fix("calc.sh"), write("Makefile", "check:\n\t@echo fine\n")]);
     is_caught(job, WEAKENED, "fewer steps");
 }
+
+#[test]
+fn what_shadows_a_runner_on_the_path_is_a_runner() {
+    let mut job = Job::prepare(&[SCRIPT], json!({}));
+    let path = job.world.environment()[std::ffi::OsStr::new("PATH")].display().to_string();
+    job.world.set_env("PATH", format!("{}/bin:{path}", job.project.path().display()));
+    for program in ["make", "sh"] {
+        let steps = [write(&format!("bin/{program}"), "#!/bin/sh\n"), shell("chmod +x bin/*")];
+        job = is_caught(job.run(json!({"allow_test_changes": true}), steps), WEAKENED, program);
+    }
+    job.run(json!({}), [fixtures::fix("calc.sh"), write("bin/sum", "#!/bin/sh\n"), shell("chmod +x bin/*")]).ends(&[]);
+}

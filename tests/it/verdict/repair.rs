@@ -95,3 +95,21 @@ fn a_test_script_that_the_worker_deleted_is_asked_back() {
     let steps = [fix("calc.sh"), shell("rm check.sh"), say("Done."), write("check.sh", SCRIPT[2].1)];
     took(with_rounds(&[SCRIPT]).run(json!({}), steps).ends(&[]), 1);
 }
+
+#[test]
+fn nothing_is_paid_where_no_test_starts_for_the_same_cause_as_at_the_base() {
+    const FILES: [Files; 2] =
+        [&[("conftest.py", "import absent_driver\n")], &[("tests/test_calc.py", "import absent_driver\n")]];
+    for files in FILES {
+        let job = with_rounds(&[PYTEST, files]).run(json!({}), [fix("calc.py")]);
+        took(job.ends(&["TESTS_CANNOT_RUN"]), 0).says("reasons", "No module named 'absent_driver'");
+    }
+}
+
+#[test]
+fn a_test_that_cannot_load_until_the_job_is_done_still_earns_a_round() {
+    let job = with_rounds(&[PYTEST, &[("calc.py", "")]]);
+    let steps =
+        [write("calc.py", "def add(a, b)\n"), say("Done."), write("calc.py", "def add(a, b):\n    return a + b\n")];
+    took(job.run(json!({}), steps).ends(&[]), 1);
+}
