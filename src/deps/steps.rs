@@ -23,7 +23,10 @@ pub struct Setup {
     pub commands: Vec<String>,
     /// The job's test commands.
     pub tests: Vec<String>,
+    /// It can read the user's logins to package registries.
     pub launcher: Launcher,
+    /// For the steps that a job can have written, such as a package's build or install script.
+    pub without_logins: Launcher,
     /// The job's file that the output of steps is added to.
     pub log: PathBuf,
     /// For each command.
@@ -36,6 +39,7 @@ pub struct SetupStep {
     command: String,
     variables: Vec<(&'static str, OsString)>,
     programs: Option<PathBuf>,
+    has_logins: bool,
 }
 
 #[derive(Debug)]
@@ -47,13 +51,24 @@ pub struct FailedStep {
 
 impl SetupStep {
     pub fn new(folder: &str, command: impl Into<String>) -> Self {
-        Self { folder: folder.to_owned(), command: command.into(), variables: Vec::new(), programs: None }
+        Self {
+            folder: folder.to_owned(),
+            command: command.into(),
+            variables: Vec::new(),
+            programs: None,
+            has_logins: false,
+        }
     }
 
     #[must_use]
     pub fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.variables.push((name, value.into()));
         self
+    }
+
+    #[must_use]
+    pub fn with_logins(self, has_logins: bool) -> Self {
+        Self { has_logins, ..self }
     }
 
     #[must_use]
@@ -65,8 +80,9 @@ impl SetupStep {
 impl Setup {
     /// Stops at the first step that fails.
     pub fn run(&self, site: &Site, steps: &[SetupStep]) -> Result<Option<FailedStep>> {
-        for SetupStep { folder, command, variables, programs } in steps {
-            let mut launcher = self.launcher.clone().with_env(variables.iter().cloned());
+        for SetupStep { folder, command, variables, programs, has_logins } in steps {
+            let launcher = if *has_logins { &self.launcher } else { &self.without_logins };
+            let mut launcher = launcher.clone().with_env(variables.iter().cloned());
             if let Some((first, path)) = programs.as_ref().zip(self.launcher.variables().get(OsStr::new("PATH"))) {
                 launcher = launcher
                     .with_env([("PATH", env::join_paths([first.clone()].into_iter().chain(env::split_paths(path)))?)]);
@@ -101,7 +117,7 @@ impl Setup {
         let program = program.to_string_lossy();
         let command = shlex::try_join([program.as_ref()].into_iter().chain(arguments.iter().copied()))?;
         let mut output = Vec::new();
-        let exit = self.launcher.run_shell(&command, directory, self.timeout, &mut output)?.exit;
+        let exit = self.without_logins.run_shell(&command, directory, self.timeout, &mut output)?.exit;
         let output = String::from_utf8_lossy(&output);
         ensure!(exit == Exit::Code(0), "{program} does not work: {}", output.trim());
         Ok(output.lines().last().unwrap_or_default().to_owned())

@@ -11,7 +11,6 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::context::Run;
-use super::registries::Audience;
 use crate::contract::{Part, Scope, Written};
 use crate::ecosystem::is_lane_identity;
 use crate::git::Oid;
@@ -95,7 +94,7 @@ impl TestSite for LaneTests<'_> {
     fn show(&mut self, tree: Oid) -> Result<()> {
         self.logs.clear();
         self.lane.show(tree)?;
-        self.failed_build = self.lane.before_tests(&self.setup)?;
+        self.failed_build = self.lane.before_tests(self.setup)?;
         if self.turn.is_none() && !self.run.spec.project.parallel_tests {
             self.turn = Some(self.take_turn()?);
         }
@@ -115,11 +114,7 @@ impl TestSite for LaneTests<'_> {
         }
         self.run.journal.activity(format!("$ {command}"));
         let script = self.lane.relocation().command(command, &self.run.home.user);
-        let launcher = self
-            .run
-            .without_logins(&self.setup.launcher, Audience::Tests)?
-            .with_env([("CI", "1")])
-            .with_env(invocation.variables);
+        let launcher = self.setup.without_logins.clone().with_env([("CI", "1")]).with_env(invocation.variables);
         let mut output = CappedLog::new(output);
         let time_limit = self.setup.timeout.min(invocation.time_limit);
         let finished = launcher.run_shell(&script, &self.directory(), time_limit, &mut Both(&mut output, watcher))?;

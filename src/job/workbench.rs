@@ -47,10 +47,12 @@ impl<'a> Workbench<'a> {
             known_failures: project.known_failures.clone(),
             allow_test_changes: spec.task.allow_test_changes.unwrap_or_default(),
         };
+        let launcher = run.lane_launcher(&lane)?;
         let setup = Setup {
             commands: project.setup_commands.iter().map(|it| lane.relocation().command(it, &run.home.user)).collect(),
             tests: spec.test_commands.clone(),
-            launcher: run.lane_launcher(&lane)?,
+            without_logins: run.without_logins(&launcher, Audience::Tests)?,
+            launcher,
             log: run.files.part(Part::Tests),
             timeout: Duration::from_secs(spec.budget.test_timeout_seconds),
         };
@@ -88,6 +90,7 @@ impl<'a> Workbench<'a> {
         // Only the tree shows that a project in a subfolder has dependencies of its own, which the job must read.
         if self.lane.shared().iter().any(|folder| !self.shared_at_first.contains(folder)) {
             self.setup.launcher = self.run.lane_launcher(&self.lane)?;
+            self.setup.without_logins = self.run.without_logins(&self.setup.launcher, Audience::Tests)?;
             conversation.map(|conversation| conversation.restart_under(&self.setup.launcher)).transpose()?;
         }
         let prepared = self.lane.provide(&self.setup)?;

@@ -187,14 +187,17 @@ impl Provisions {
 
         let watch = ReadWatch::start(&self.site.lane, tree_of(&self.shown)?);
         let mut failed_installs = Vec::new();
+        // An install runs the scripts that the manifests name, so it gets logins only with the user's own manifests.
+        let are_the_users = !tree_of(&self.shown)?.declarations().iter().any(|path| self.site.differs(path));
         for (index, Install { step, is_required }) in &installs {
-            failed_installs
-                .extend(setup.run(&self.site, std::slice::from_ref(step))?.map(|it| (*index, *is_required, it)));
+            let step = step.clone().with_logins(are_the_users && !is_required);
+            failed_installs.extend(setup.run(&self.site, &[step])?.map(|it| (*index, *is_required, it)));
         }
         if !failed_installs.is_empty() {
             self.seal(setup)?;
         }
-        let commands: Vec<_> = setup.commands.iter().map(|it| SetupStep::new(&self.site.root(), it)).collect();
+        let commands: Vec<_> =
+            setup.commands.iter().map(|it| SetupStep::new(&self.site.root(), it).with_logins(true)).collect();
         let failed_command = setup.run(&self.site, &commands)?;
         self.state.read.add(watch, tree_of(&self.shown)?);
         let is_changed = self.seal(setup)?;

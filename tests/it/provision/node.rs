@@ -336,3 +336,18 @@ fn no_result_that_the_workers_run_cached_counts() {
     assert_eq!(receipt["status"], "blocked", "{receipt:#}");
     assert_mentions(&receipt["tests"], "Cannot find module '../local'");
 }
+
+#[test]
+fn a_script_that_the_job_wrote_is_installed_and_built_without_the_users_logins() {
+    let (world, project) = workspace("npm");
+    world.write("home/.npmrc", "//registry.example.invalid/:_authToken=open-sesame-4711\n");
+    let probe = "if grep -q sesame ~/.npmrc; then echo READ; else echo DENIED; fi; exit 1";
+    let install = format!(r#""overrides":{{}},"scripts":{{"preinstall":"{probe}","#);
+    let cases = [
+        ("in a build", edit("packages/calc/package.json", BUILD, probe)),
+        ("in an install", edit("package.json", r#""scripts":{"#, &install)),
+    ];
+    for (objective, step) in cases {
+        assert_mentions(&job(&world, &project, objective, [step])["tests"], r"DENIED\n");
+    }
+}
