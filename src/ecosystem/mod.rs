@@ -86,6 +86,12 @@ pub fn providers() -> impl Iterator<Item = (String, LoadProvider)> {
         .flat_map(|it| it.providers.iter().enumerate().map(|(place, load)| (format!("{}-{place}", it.name), *load)))
 }
 
+/// Whether the tests of the project at `root` may fail for a dot-folder anywhere in its path. Express, for one, refuses
+/// to send a file from below such a folder.
+pub fn minds_dot_folders(root: &Path) -> bool {
+    node::ECOSYSTEM.manifests.iter().flat_map(|manifest| manifest.names).any(|name| root.join(name).exists())
+}
+
 /// The first rule that matches counts.
 pub fn folder_byproduct(path: &Path) -> Option<Byproduct> {
     ALL.iter().flat_map(|ecosystem| ecosystem.byproducts).find_map(|rule| rule.of_folder(path))

@@ -71,7 +71,7 @@ pub fn empty(folder: &Path, spared: &Path) -> Result<()> {
 pub fn is_empty(folder: &Path) -> bool {
     // A lane in use has this file, which saves a descent.
     let has_files = || {
-        folder.join(".git").is_file()
+        folder.join(".git").symlink_metadata().is_ok_and(|pointer| !pointer.is_dir())
             || WalkDir::new(folder).into_iter().flatten().any(|entry| !entry.file_type().is_dir())
     };
     !is_folder(folder) || !has_files()

@@ -23,11 +23,17 @@ const CONFIG: &[&str] = &[
 pub struct Git {
     pub git_dir: PathBuf,
     pub work_tree: PathBuf,
+    index: Option<PathBuf>,
 }
 
 impl Git {
     pub fn new(git_dir: &Path, work_tree: &Path) -> Self {
-        Self { git_dir: git_dir.to_owned(), work_tree: work_tree.to_owned() }
+        Self { git_dir: git_dir.to_owned(), work_tree: work_tree.to_owned(), index: None }
+    }
+
+    /// Uses this index file instead of the git directory's own.
+    pub fn with_index(self, file: PathBuf) -> Self {
+        Self { index: Some(file), ..self }
     }
 
     /// `arguments` may open with further `-c` options.
@@ -42,6 +48,7 @@ impl Git {
         command.args(CONFIG.iter().flat_map(|setting| ["-c", setting]));
         // Without optional locks, `git status` leaves the checkout's index as it is.
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
+        command.envs(self.index.iter().map(|file| ("GIT_INDEX_FILE", file)));
         let own_arguments = command.get_args().len();
         command.args(arguments);
         GitCommand { command, own_arguments, input: None }
@@ -64,11 +71,6 @@ impl GitCommand {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
-    }
-
-    /// Uses this index file instead of the working tree's own.
-    pub fn index(self, path: &Path) -> Self {
-        self.env("GIT_INDEX_FILE", path)
     }
 
     pub fn input(self, bytes: Vec<u8>) -> Self {

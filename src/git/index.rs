@@ -33,12 +33,12 @@ pub struct Index {
 
 impl Index {
     pub fn new(git: Git, file: PathBuf) -> Self {
-        Self { git, file, attributes: None }
+        Self { git: git.with_index(file.clone()), file, attributes: None }
     }
 
     pub fn command(&self, arguments: &[&str]) -> GitCommand {
         let config = CONFIG.iter().flat_map(|setting| ["-c", setting]);
-        let command = self.git.command(config.chain(arguments.iter().copied())).index(&self.file);
+        let command = self.git.command(config.chain(arguments.iter().copied()));
         match self.attributes {
             Some(tree) => command.env("GIT_ATTR_SOURCE", tree.to_string()),
             None => command,

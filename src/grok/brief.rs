@@ -43,8 +43,8 @@ pub fn write(job: &WriteBrief) -> String {
     section(&mut brief, "Tests", &tests(job));
     let rules = format!(
         "- {PROJECT_RULES}\n\
-         - Leave your changes in the working tree: they are committed for you. Do not commit, stash, push or switch \
-         branches.\n\
+         - Leave your changes in the working tree: they are committed for you. Do not push, and leave nothing in \
+         `git stash` or on another branch.\n\
          - Leave no scratch files, and do not edit installed dependencies.\n\
          - End with two or three sentences: what you changed, and anything that you could not do or check."
     );

@@ -73,7 +73,7 @@ impl Spec {
         let task = &self.task;
         if let Some(checkout) = self.checkout.as_ref().filter(|_| self.kind.writes()) {
             Scope::new(&checkout.prefix, listed(&task.expected_artifacts), listed(&task.allowed_paths))?;
-            Pool::new(checkout, &home.state, settings.lanes_parent.as_deref())?;
+            Pool::new(checkout, home, settings.lanes_parent.as_deref())?;
             ensure!(!self.test_commands.is_empty() || task.test_commands.is_some(), no_test_command(&self.root));
         }
         if self.has_worker() {

@@ -34,7 +34,7 @@ impl<'a> Workbench<'a> {
     pub fn lease(run: &'a Run, history: &History) -> Result<Self> {
         let (spec, project) = (&run.spec, &run.spec.project);
         let checkout = spec.repository()?;
-        let pool = Pool::new(checkout, &run.home.state, run.settings.lanes_parent.as_deref())?;
+        let pool = Pool::new(checkout, &run.home, run.settings.lanes_parent.as_deref())?;
         let lane = pool.lease(&spec.id, |job| run.store.is_unfinished(job))?;
         run.record(|trail| trail.lane = Some(lane.root().to_owned()))?;
         let rules = Rules {

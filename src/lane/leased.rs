@@ -66,7 +66,7 @@ impl Lane {
             prefix: record.checkout.prefix.to_path().into_owned(),
             private: slot.private(),
             records: slot.provision_records(),
-            git: Git::new(&slot.git_dir(&RepoPath::default()), &record.path),
+            git: Git::new(&record.checkout.git_dir, &record.path).with_index(slot.index_file(&RepoPath::default())),
             checkout_git: record.checkout.git(),
         };
         Self {
@@ -117,7 +117,7 @@ impl Lane {
     }
 
     pub fn writable(&self) -> Vec<PathBuf> {
-        vec![self.record.path.clone(), self.slot.private()]
+        vec![self.record.path.clone(), self.slot.private(), self.slot.git_dir(&RepoPath::default())]
     }
 
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
@@ -210,7 +210,7 @@ impl Lane {
         for folder in [self.path(), &self.slot.private(), &self.slot.provision_records()] {
             fs::empty(folder, &self.directory())?;
         }
-        fs::remove(&self.slot.git_folder())?;
+        fs::empty(&self.slot.git_folder(), &self.slot.git_dir(&RepoPath::default()))?;
         self.provisions = Provisions::load(self.provisions.site().clone());
         let mut copy = WorkingCopy::new(&self.slot, &self.record)?;
         copy.write_pointers()?;
@@ -277,8 +277,9 @@ impl Lane {
             leaks::learn_secrets(&self.record.checkout.top, &self.provided());
         }
         let (commit, mut left_out) = self.step(|copy, provided| {
-            copy.repair(parent)?;
-            let left_out = copy.take_in(SortRules { provided, scope: Some(request.scope) }, &kept)?;
+            copy.repair()?;
+            let mut left_out = copy.take_in(SortRules { provided, scope: Some(request.scope) }, &kept)?;
+            left_out.add(Exclusion::Stashed, copy.keep_stashes(&kept)?);
             let repo = copy.top.repo()?;
             let tree = repo.tree_of(copy.top.shown)?;
             let is_new = tree != repo.tree_of(parent)?;
@@ -347,9 +348,8 @@ impl Lane {
     fn put_back(&mut self, scope: Option<&Scope>) -> Result<Vec<Written>> {
         ensure!(!fs::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());
         self.is_under_test = false;
-        let head = self.head()?;
         self.step(|copy, provided| {
-            copy.repair(head)?;
+            copy.repair()?;
             copy.put_back(SortRules { provided, scope })
         })
     }
@@ -373,6 +373,8 @@ impl Lane {
         }
         fs::remove(self.path().parent().unwrap_or(self.path()))?;
         fs::remove(&self.slot.0)?;
+        // The pool's folder goes with its last lane, unless it is the one in the state folder, which holds the locks.
+        self.path().ancestors().skip(2).take(1).for_each(|pool| drop(std::fs::remove_dir(pool)));
         Ok(saved)
     }
 
@@ -391,6 +393,10 @@ impl Lane {
         // nothing in a busy lane is saved.
         if self.record.stage != LaneStage::Worker && stage != LaneStage::Worker {
             self.show(self.head()?)?;
+        }
+        if stage == LaneStage::Idle {
+            let head = self.head()?;
+            self.step(|copy, _| copy.leave_to_people(head))?;
         }
         self.step(|copy, _| copy.save())?;
         (self.record.stage, self.record.settled_at) = (stage, Some(SystemTime::now()));
@@ -425,7 +431,7 @@ impl Drop for Lane {
 
 /// Returns the working copy at `start`, and the submodules that could not be filled.
 fn reset(mut copy: WorkingCopy, committed: Oid, start: Oid) -> Result<(WorkingCopy, Vec<RepoPath>)> {
-    copy.top.own_repo().reset(start)?;
+    copy.top.follow_refs()?;
     // Sparse patterns apply to what is committed. A second step adds the files written outside them since.
     let unfilled = copy.check_out(if copy.top.is_sparse() { committed } else { start })?;
     copy.show(start)?;

@@ -15,6 +15,7 @@ pub enum Exclusion {
     /// Git ignores it, or it looks like a tool's output.
     NotSource,
     Oversized,
+    Stashed,
 }
 
 #[derive(Default)]
@@ -51,6 +52,7 @@ impl LeftOut {
                 }
                 Exclusion::Secret => block("Not committed, for holding a secret", "Any work in them is"),
                 Exclusion::NotSource => warn("Not committed"),
+                Exclusion::Stashed => warn("Left in `git stash`, so not committed"),
                 Exclusion::Oversized => warn("Over 10 MB and not named by the task, so not committed"),
             }
         }

@@ -33,6 +33,10 @@ pub fn head(record: &LaneRecord) -> Option<(Oid, bool)> {
     Some((repo.head().ok()??, !repo.raw().head_detached().ok()?))
 }
 
+pub fn is_locked(record: &LaneRecord) -> bool {
+    git_dir(record).join("locked").exists()
+}
+
 /// Takes the lane out of the user's repository.
 pub fn unregister(record: &LaneRecord) -> Result<()> {
     fs::remove(&git_dir(record))
@@ -54,7 +58,9 @@ pub fn mend(common_dir: &Path) -> Result<usize> {
 
 /// The files that 0.1.0 had put in a lane, by folder and name. Each folder also has a stamp of its own.
 #[derive(Deserialize)]
-pub struct OldInventory(BTreeMap<RepoPath, (BTreeMap<Vec<u8>, OldItem>, Option<OldStamp>)>);
+pub struct OldInventory(BTreeMap<RepoPath, (OldItems, Option<OldStamp>)>);
+
+type OldItems = BTreeMap<Vec<u8>, OldItem>;
 
 #[derive(Deserialize)]
 enum OldItem {

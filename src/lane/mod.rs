@@ -18,6 +18,7 @@ mod leaks;
 mod leased;
 mod left_out;
 mod linked;
+mod neighbours;
 mod own_repo;
 mod pool;
 mod provisions;

@@ -4,8 +4,8 @@
 //! includes its config, and has a copy of its refs. So `git log` and `git describe` answer as they do in the checkout,
 //! while a commit, a branch or a stash made in the lane stays in the lane.
 //!
-//! It is there for the worker, the tests and people. The bridge writes it by hand, as gitrepository-layout(5) describes
-//! it, and does not use it to find or commit changes.
+//! It is there for the worker, the tests and people, and a job may write to it. So the bridge trusts nothing in it: it
+//! runs no git there, follows no link in it, and after each step writes it afresh, as gitrepository-layout(5) describes.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -14,16 +14,18 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::fs;
-use crate::git::{Checkout, Oid, PINS, Repo, config_value};
+use crate::git::{Checkout, GitCommand, Oid, PINS, Repo, config_value, parse_id};
 
-const ALTERNATES: &str = "objects/info/alternates";
-const PACKED_REFS: &str = "packed-refs";
-/// All that the bridge writes here. Anything else is someone's commit, unfinished merge or stale lock.
-const LAYOUT: &[(&str, &[&str])] = &[
-    ("", &["HEAD", "config", "git-crypt", "index", "info", "objects", PACKED_REFS, "refs", "shallow"]),
-    ("objects", &["info"]),
-    ("refs", &[]),
+/// The folders that the bridge writes, outer ones first, each with its files and its folders. Anything else goes.
+const LAYOUT: &[(&str, &[&str], &[&str])] = &[
+    ("", &["HEAD", "config", "packed-refs", "shallow"], &["info", "objects", "refs"]),
+    ("info", &["attributes", "exclude", "sparse-checkout"], &[]),
+    ("objects", &[], &["info"]),
+    ("objects/info", &["alternates"], &[]),
+    ("refs", &[], &[]),
 ];
+/// See [`OwnRepo::allow_locking`].
+const LOCKABLE: &str = "worktrees/lane";
 
 pub struct OwnRepo<'a> {
     pub git_dir: PathBuf,
@@ -34,55 +36,55 @@ pub struct OwnRepo<'a> {
 }
 
 impl OwnRepo<'_> {
-    /// Writes the `.git` file by which programs find the repository.
-    pub fn write_pointer(&self) -> Result<()> {
-        Ok(std::fs::write(self.work_tree.join(".git"), line("gitdir: ", &self.git_dir))?)
+    /// Makes the `.git` by which programs find the repository. Some take only a folder for one, and would otherwise
+    /// search on above the lane. A submodule gets a file, as it has in a checkout.
+    pub fn write_pointer(&self, is_submodule: bool) -> Result<()> {
+        let pointer = self.work_tree.join(".git");
+        if cfg!(unix) && !is_submodule {
+            return Ok(fs::symlink(&self.git_dir, &pointer)?);
+        }
+        Ok(std::fs::write(pointer, line("gitdir: ", &self.git_dir))?)
     }
 
-    pub fn set_head(&self, commit: Oid) -> Result<()> {
-        fs::replace(&self.git_dir.join("HEAD"), format!("{commit}\n"))
-    }
-
-    /// Makes the index the same as `original`.
-    pub fn set_index(&self, original: &Path) -> Result<()> {
-        let index = self.git_dir.join("index");
-        fs::remove(&index)?;
-        if original.exists() {
-            std::fs::hard_link(original, &index).or_else(|_| fs::copy_index(original, &index))?;
+    /// Drops all that was done in the repository. It then has a copy of `index`, and `HEAD` is at `head`, on the ref
+    /// `branch` or else detached.
+    pub fn reset(&self, head: Oid, branch: Option<&str>, index: &Path) -> Result<()> {
+        for (folder, files, folders) in LAYOUT {
+            let folder = self.git_dir.join(folder);
+            std::fs::create_dir_all(&folder)?;
+            fs::unlock(&folder);
+            for entry in std::fs::read_dir(&folder)? {
+                let (kind, entry) = entry.and_then(|entry| Ok((entry.file_type()?, entry)))?;
+                let is_among = |names: &[&str]| names.iter().any(|name| entry.file_name() == *name);
+                if !(kind.is_file() && is_among(files) || kind.is_dir() && is_among(folders)) {
+                    fs::remove(&entry.path())?;
+                }
+            }
+        }
+        self.link()?;
+        let mut refs = std::fs::read(self.refs_file()).unwrap_or_default();
+        refs.extend(branch.map(|branch| format!("{head} {branch}\n")).unwrap_or_default().bytes());
+        self.write("packed-refs", Some(refs))?;
+        self.write("HEAD", Some(branch.map_or(format!("{head}\n"), |branch| format!("ref: {branch}\n")).into()))?;
+        if index.exists() {
+            fs::copy_index(index, &self.git_dir.join("index"))?;
         }
         Ok(())
     }
 
-    /// Drops all that was done in the repository, and brings what it has from the source up to date.
-    pub fn reset(&self, head: Oid) -> Result<()> {
-        self.strays().iter().try_for_each(|stray| fs::remove(stray))?;
-        self.link()?;
-        self.copy_refs()?;
-        self.set_head(head)
-    }
-
-    /// Resets the repository if someone has written to it, or deleted it.
-    pub fn repair(&self, head: Oid) -> Result<()> {
-        let is_whole = ["HEAD", "config", ALTERNATES, PACKED_REFS].iter().all(|name| self.git_dir.join(name).is_file());
-        if is_whole && self.strays().is_empty() { Ok(()) } else { self.reset(head) }
-    }
-
-    fn strays(&self) -> Vec<PathBuf> {
-        let mut strays = Vec::new();
-        for (folder, names) in LAYOUT {
-            let entries = std::fs::read_dir(self.git_dir.join(folder)).into_iter().flatten().flatten();
-            strays.extend(entries.filter(|it| !names.iter().any(|name| it.file_name() == *name)).map(|it| it.path()));
-        }
-        strays
+    /// Lets a person run `git worktree lock .` in the lane. Git locks only linked worktrees, so it is listed as one.
+    pub fn allow_locking(&self, head: Oid) -> Result<()> {
+        let folder = self.git_dir.join(LOCKABLE);
+        std::fs::create_dir_all(&folder)?;
+        std::fs::write(folder.join("gitdir"), line("", &self.work_tree.join(".git")))?;
+        std::fs::write(folder.join("commondir"), "../..\n")?;
+        Ok(std::fs::write(folder.join("HEAD"), format!("{head}\n"))?)
     }
 
     /// Ties the repository to its source, wherever that is now.
     fn link(&self) -> Result<()> {
         let Checkout { git_dir, common_dir, .. } = self.source;
-        for folder in ["info", "objects/info", "refs"] {
-            std::fs::create_dir_all(self.git_dir.join(folder))?;
-        }
-        self.write(ALTERNATES, Some(line("", &common_dir.join("objects"))))?;
+        self.write("objects/info/alternates", Some(line("", &common_dir.join("objects"))))?;
         self.write("config", Some(self.config()?.into()))?;
         let shared = ["shallow", "info/exclude", "info/attributes"].map(|name| (common_dir, name));
         for (folder, name) in shared.into_iter().chain([(git_dir, "info/sparse-checkout")]) {
@@ -122,27 +124,59 @@ impl OwnRepo<'_> {
         Ok(config + "[gc]\nauto = 0\n[maintenance]\nauto = false\n")
     }
 
-    /// The user's stash and bisection are left out.
-    fn copy_refs(&self) -> Result<()> {
+    /// Where the copy of the source's refs is kept, out of a job's reach.
+    fn refs_file(&self) -> PathBuf {
+        self.git_dir.with_extension("refs")
+    }
+
+    /// Takes the source's refs for the resets to come, apart from its stash, its bisection and `branch`.
+    pub fn copy_refs(&self, branch: Option<&str>) -> Result<()> {
         let (repo, mut packed) = (self.source.repo()?, Vec::new());
         for reference in repo.raw().references()?.flatten() {
             let name = reference.name_bytes();
-            let is_private = [PINS, "refs/stash", "refs/bisect/"].iter().any(|prefix| name.starts_with_str(prefix));
+            let is_private = branch.is_some_and(|branch| branch.as_bytes() == name)
+                || [PINS, "refs/stash", "refs/bisect/"].iter().any(|prefix| name.starts_with_str(prefix));
             let id = reference.target().or_else(|| reference.resolve().ok()?.target());
             if let Some(id) = id.filter(|_| !is_private) {
                 packed.extend([format!("{id} ").as_bytes(), name, b"\n"].concat());
             }
         }
-        self.write(PACKED_REFS, Some(packed))
+        fs::replace(&self.refs_file(), packed)
     }
 
     fn write(&self, name: &str, content: Option<Vec<u8>>) -> Result<()> {
         let file = self.git_dir.join(name);
-        match content {
-            _ if content == std::fs::read(&file).ok() => Ok(()),
-            Some(content) => fs::replace(&file, content),
-            None => fs::remove(&file),
+        let Some(content) = content else { return fs::remove(&file) };
+        let has_length = file.metadata().is_ok_and(|metadata| metadata.len() == content.len() as u64);
+        if has_length && std::fs::read(&file).is_ok_and(|old| old == content) {
+            return Ok(());
         }
+        // A new file, so that nothing that a job did to the old one lasts.
+        fs::remove(&file)?;
+        fs::replace(&file, content)
+    }
+
+    /// A patch for each stash that has been left here.
+    pub fn stashes(&self) -> Result<Vec<Vec<u8>>> {
+        let log = self.git_dir.join("logs/refs/stash");
+        if !log.symlink_metadata().is_ok_and(|log| log.is_file() && log.len() < 1 << 20) {
+            return Ok(Vec::new());
+        }
+        let log = std::fs::read(log).unwrap_or_default();
+        let mut patches = Vec::new();
+        for id in log.lines().filter_map(|entry| parse_id(entry.split_str(" ").nth(1)?).ok()) {
+            let show =
+                ["stash", "show", "--patch", "--binary", "--include-untracked", "--no-ext-diff", "--no-textconv"];
+            let output = self.git_with_own_objects(&show).arg("--no-color").arg(id.to_string()).output()?;
+            patches.extend(output.status.success().then_some(output.stdout));
+        }
+        Ok(patches)
+    }
+
+    /// The source's git, which can also read the objects that were stored here.
+    fn git_with_own_objects(&self, arguments: &[&str]) -> GitCommand {
+        let objects = config_value(&self.git_dir.join("objects").to_string_lossy());
+        self.source.git().command(arguments).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects)
     }
 
     /// Where someone may have moved `HEAD`.
@@ -150,7 +184,7 @@ impl OwnRepo<'_> {
         Repo::open(&self.git_dir).ok()?.head().ok()?
     }
 
-    /// Copies the commits that someone has made here to the source, and returns their tips. `known` is a commit that
+    /// Copies the commits that a person has made here to the source, and returns their tips. `known` is a commit that
     /// the source has.
     pub fn export_commits(&self, known: Oid) -> Result<Vec<Oid>> {
         if !has_own_objects(&self.git_dir) {
@@ -166,13 +200,16 @@ impl OwnRepo<'_> {
         tips.retain(|tip| !source.has_commit(*tip));
         if !tips.is_empty() {
             let revisions: String = tips.iter().map(|tip| format!("{tip}\n")).chain([format!("^{known}\n")]).collect();
-            let pack = self.source.git().command(["pack-objects", "--quiet", "--revs"]);
-            let pack = pack.arg(self.source.common_dir.join("objects/pack/pack"));
-            let objects = config_value(&self.git_dir.join("objects").to_string_lossy());
-            pack.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects).input(revisions.into()).run()?;
+            let pack = self.git_with_own_objects(&["pack-objects", "--quiet", "--revs"]);
+            pack.arg(self.source.common_dir.join("objects/pack/pack")).input(revisions.into()).run()?;
         }
         Ok(tips)
     }
+}
+
+/// Whether `git worktree lock` has been run in the lane whose repository is at `git_dir`.
+pub fn is_locked(git_dir: &Path) -> bool {
+    git_dir.join(LOCKABLE).join("locked").exists()
 }
 
 /// Whether someone has stored anything in the lane's repository at `git_dir`.

@@ -7,13 +7,17 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, bail};
 
 use super::leased::Lane;
-use super::linked;
 use super::slot::{LaneRecord, LaneStage, Slot, short_hash};
-use crate::contract::{JobId, Refusal, RefusalCode, Warning};
+use super::{linked, own_repo};
+use crate::contract::{JobId, Refusal, RefusalCode, RepoPath, Warning};
+use crate::ecosystem;
 use crate::fs;
 use crate::git::Checkout;
 use crate::process::{FileLock, create_private_dir};
+use crate::settings::Home;
 
+/// In the home folder, for projects whose tests would fail below the `.local` in the state folder's path.
+const VISIBLE_PARENT: &str = "grok-delegate-lanes";
 const MOST_IDLE_PER_PROJECT: usize = 4;
 const MOST_IDLE: usize = 16;
 const LONGEST_IDLE: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -29,11 +33,21 @@ pub struct Pool {
 
 impl Pool {
     /// Writes nothing. A relative `lanes_parent` is taken from the project root.
-    pub fn new(checkout: &Checkout, state: &Path, lanes_parent: Option<&Path>) -> Result<Self> {
-        let own_parent = resolve(&state.join("lanes"));
-        let parent = lanes_parent.map_or_else(|| own_parent.clone(), |parent| resolve(&checkout.root().join(parent)));
-        let is_hidden = |inner: &Path| inner.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
-        if parent.strip_prefix(&checkout.top).is_ok_and(|inner| !is_hidden(inner)) {
+    pub fn new(checkout: &Checkout, home: &Home, lanes_parent: Option<&Path>) -> Result<Self> {
+        let (own_parent, visible) = (resolve(&home.state.join("lanes")), resolve(&home.user.join(VISIBLE_PARENT)));
+        let needs_visible = || {
+            has_dot_folder(&own_parent)
+                && ecosystem::minds_dot_folders(&checkout.root())
+                && !has_dot_folder(&checkout.top)
+                && !has_dot_folder(&visible)
+                && !visible.starts_with(&checkout.top)
+        };
+        let parent = match lanes_parent {
+            Some(parent) => resolve(&checkout.root().join(parent)),
+            None if needs_visible() => visible.clone(),
+            None => own_parent.clone(),
+        };
+        if parent.strip_prefix(&checkout.top).is_ok_and(|inner| !has_dot_folder(inner)) {
             bail!(Refusal::new(
                 RefusalCode::SettingsInvalid,
                 format!("lanes would be made in {}, where your tools would take them for source", parent.display()),
@@ -60,7 +74,8 @@ impl Pool {
             let Some(lock) = slot.try_lock()?.filter(|_| !slot.is_from_later_version()) else { continue };
             // Read again, now that nobody else can write it.
             let last = slot.read();
-            if last.as_ref().is_some_and(|last| !last.is_released && last.job != *job && is_unfinished(&last.job)) {
+            let is_taken = |last: &LaneRecord| !last.is_released && last.job != *job && is_unfinished(&last.job);
+            if last.as_ref().is_some_and(|last| is_taken(last) || is_locked(&slot, last)) {
                 continue;
             }
             return self.take(slot, lock, last, job);
@@ -90,7 +105,12 @@ impl Pool {
         if let Some(obstacle) = fs::obstacle(&record.path, &prefix.join(".")) {
             fs::move_out(&record.path, &obstacle, &slot.saved_folder(job))?;
         }
-        for folder in [&prefix.under(&record.path), &slot.private(), &slot.provision_records()] {
+        for folder in [
+            &prefix.under(&record.path),
+            &slot.private(),
+            &slot.provision_records(),
+            &slot.git_dir(&RepoPath::default()),
+        ] {
             create_private_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
         if self.trees.starts_with(&self.checkout.top) {
@@ -99,6 +119,16 @@ impl Pool {
         slot.write(&record)?;
         Ok(Lane::new(slot, lock, record))
     }
+}
+
+/// Whether a person has run `git worktree lock` on the lane. What a job did to its repository does not count.
+fn is_locked(slot: &Slot, record: &LaneRecord) -> bool {
+    linked::is_locked(record)
+        || record.stage == LaneStage::Idle && own_repo::is_locked(&slot.git_dir(&RepoPath::default()))
+}
+
+fn has_dot_folder(path: &Path) -> bool {
+    path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
 }
 
 fn folder_name(checkout: &Checkout) -> &std::ffi::OsStr {
@@ -135,7 +165,8 @@ pub struct IdleLane {
 impl IdleLane {
     /// The idle lanes of all projects, the last used first.
     pub fn list(state: &Path) -> Vec<Self> {
-        let slots = Slot::list_all(state).into_iter().filter(|(_, record)| record.is_released);
+        let slots =
+            Slot::list_all(state).into_iter().filter(|(slot, record)| record.is_released && !is_locked(slot, record));
         let mut lanes: Vec<_> = slots.map(|(slot, record)| Self { slot, record }).collect();
         lanes.sort_by_key(|lane| Reverse(lane.record.used_at));
         lanes

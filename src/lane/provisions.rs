@@ -11,11 +11,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{included, variables};
+use super::{included, neighbours, variables};
 use crate::contract::{Reason, ReasonCode, RepoPath, Warning, WarningCode};
 use crate::deps::{
-    AuditFindings, FailedStep, Install, Provider, ReadWatch, Settling, Setup, SetupStep, Site, Situation, SourcesRead,
-    TrackedFiles,
+    AuditFindings, FailedStep, Install, LoadProvider, Provider, ReadWatch, Settling, Setup, SetupStep, Site, Situation,
+    SourcesRead, TrackedFiles,
 };
 use crate::ecosystem;
 use crate::fs::{self as files, Clock, TreeState, record};
@@ -77,7 +77,8 @@ pub enum SetupFailure {
 impl Provisions {
     pub fn load(site: Site) -> Self {
         let state: ProvisionState = record::load(&site.records.join(RECORD));
-        let loaders = [("included".to_owned(), included::provider as _)].into_iter().chain(ecosystem::providers());
+        let own = [("included", included::provider as LoadProvider), ("neighbours", neighbours::provider)];
+        let loaders = own.map(|(name, load)| (name.to_owned(), load)).into_iter().chain(ecosystem::providers());
         let saved = |name: &str| state.providers.get(name).map(Vec::as_slice).unwrap_or_default();
         let providers = loaders.map(|(name, load)| (name.clone(), load(saved(&name)))).collect();
         let stored = files::digest(record::encode(&state));

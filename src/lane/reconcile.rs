@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use super::encoding;
 use super::left_out::{Exclusion, LeftOut};
+use super::slot::short_hash;
 use super::status::Found::{
     Bytecode, Created, Deleted, Doubtful, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Oversized, Pointer,
     Repository, Scratch, SetupOutput,
@@ -65,6 +66,7 @@ impl WorkingCopy {
         self.remove(status.paths(&[Created, Ignored, Oversized, Repository, Foreign, Scratch, Doubtful, Pointer]))?;
         let altered = self.rewrite(&status.paths(&[Edited, Deleted]).collect::<Vec<_>>())?;
         self.settle(&status)?;
+        self.reset_own_repos()?;
         let created =
             status.paths(&[Created]).filter(is_named).map(|path| Written { path: path.clone(), tracked: false });
         Ok(altered.into_iter().map(|path| Written { path, tracked: true }).chain(created).collect())
@@ -103,7 +105,21 @@ impl WorkingCopy {
                 walk.filter_map(|entry| Some(RepoPath::from_relative(entry.path().strip_prefix(&self.path).ok()?)));
             self.note(&inside.collect::<Vec<_>>());
         }
-        Ok(())
+        self.reset_own_repos()
+    }
+
+    /// Writes what the worker has left in `git stash` to `keep_in`, and returns the names of the patches.
+    pub fn keep_stashes(&self, keep_in: &Path) -> Result<Vec<RepoPath>> {
+        let mut names = Vec::new();
+        for patch in self.top.own_repo().stashes()? {
+            let name = format!("stash-{}.patch", short_hash(&[&patch]));
+            std::fs::create_dir_all(keep_in)?;
+            // The worker may have had a link of that name moved here.
+            fs::replace(&keep_in.join(&name), patch)?;
+            crate::secrets::scrub_file(&keep_in.join(&name))?;
+            names.push(RepoPath::new(name));
+        }
+        Ok(names)
     }
 
     pub fn move_out<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>, to: &Path) -> Result<()> {

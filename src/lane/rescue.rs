@@ -60,21 +60,21 @@ impl Rescue {
         let repo = copy.top.repo()?;
         let commit = record.shown_commit().context("the lane has no record")?;
         let name = format!("grok/saved-{}", record.shown_job());
-        for submodule in copy.worktrees().skip(1) {
+        // After a job that died, the own repositories hold what its worker did, and are not to be opened.
+        let (is_idle, own_repo) = (record.stage == LaneStage::Idle, copy.top.own_repo());
+        for submodule in copy.worktrees().skip(1).filter(|_| is_idle) {
             self.publish(&submodule.repo()?, &name, submodule.own_repo().export_commits(submodule.shown)?)?;
         }
-        let own_repo = copy.top.own_repo();
-        let mut tips = own_repo.export_commits(commit)?;
+        let mut tips = if is_idle { own_repo.export_commits(commit)? } else { Vec::new() };
         let head = match linked::head(record) {
             Some((head, is_on_branch)) => {
                 tips.extend(Some(head).filter(|head| *head != commit && !is_on_branch));
                 head
             }
-            None => own_repo.head().unwrap_or(commit),
+            None => is_idle.then(|| own_repo.head()).flatten().unwrap_or(commit),
         };
-        // This comes first, since the repair empties the lane's own repository.
         let published = self.publish(&repo, &name, tips)?;
-        copy.repair(commit)?;
+        copy.repair()?;
 
         let left_out = copy.take_in(SortRules { provided, scope: None }, folder)?;
         copy.move_out(&left_out.foreign, folder)?;
@@ -112,9 +112,12 @@ impl Rescue {
         folder: &Path,
     ) -> Result<()> {
         for entry in std::fs::read_dir(slot.git_folder()).into_iter().flatten().flatten() {
-            if has_own_objects(&entry.path()) {
+            if record.stage == LaneStage::Idle && has_own_objects(&entry.path()) {
+                // The folder itself stays, since the job's right to write it is tied to it.
+                for part in fs::names(&entry.path()) {
+                    fs::move_out(&entry.path(), &RepoPath::new(part), &folder.join(entry.file_name()))?;
+                }
                 let name = RepoPath::new(entry.file_name().as_encoded_bytes());
-                fs::move_out(&slot.git_folder(), &name, folder)?;
                 self.moved.push(name);
             }
         }

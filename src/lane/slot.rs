@@ -116,6 +116,11 @@ impl Slot {
         self.0.join("git")
     }
 
+    /// The bridge's index for the lane's top, or for the submodule at `at`.
+    pub fn index_file(&self, at: &RepoPath) -> PathBuf {
+        self.git_dir(at).with_extension("index")
+    }
+
     /// The own repository of the lane's top, or of the submodule at `at`.
     pub fn git_dir(&self, at: &RepoPath) -> PathBuf {
         let name = if at.is_top() { "top".to_owned() } else { short_hash(&[at.as_bytes()]) };

@@ -83,9 +83,22 @@ impl WorkingCopy {
     }
 
     /// Moves the lane's `HEAD`, and keeps the commit from being collected while the lane shows it.
-    pub fn set_head(&self, commit: Oid) -> Result<()> {
+    pub fn set_head(&mut self, commit: Oid) -> Result<()> {
         self.top.repo()?.pin(Pin::Lane(&self.name), commit)?;
-        self.top.set_head(commit)
+        self.top.head = Some(commit);
+        self.reset_own_repos()
+    }
+
+    pub fn reset_own_repos(&self) -> Result<()> {
+        self.worktrees().try_for_each(Worktree::reset_own_repo)
+    }
+
+    /// Leaves `HEAD` detached, so that a person's `git push` in the lane cannot move a branch of the same name.
+    pub fn leave_to_people(&mut self, head: Oid) -> Result<()> {
+        self.top.branch = None;
+        self.top.own_repo().copy_refs(None)?;
+        self.set_head(head)?;
+        self.top.own_repo().allow_locking(head)
     }
 
     /// The lane's own worktree, then those of its submodules.
@@ -136,9 +149,8 @@ impl WorkingCopy {
         self.stat_cache.note(&self.path, paths);
     }
 
-    pub fn repair(&self, head: Oid) -> Result<()> {
-        self.top.repair(head)?;
-        self.worktrees().skip(1).try_for_each(|submodule| submodule.repair(submodule.shown))
+    pub fn repair(&self) -> Result<()> {
+        self.worktrees().try_for_each(Worktree::repair)
     }
 
     /// Whether `path` lies in a submodule, or stands where one should be.
@@ -163,7 +175,7 @@ impl WorkingCopy {
             let pointer = at.join(".git");
             if pointer.under(&self.path).symlink_metadata().is_err() && fs::obstacle(&self.path, &pointer).is_none() {
                 self.recreate_submodule(&at)?;
-                self.worktree(&at).map_or(Ok(()), |worktree| worktree.own_repo().write_pointer())?;
+                self.worktree(&at).map_or(Ok(()), |worktree| worktree.own_repo().write_pointer(!at.is_top()))?;
                 self.note([&pointer]);
             }
         }
@@ -262,9 +274,9 @@ impl WorkingCopy {
             self.write_pointers()?;
         }
         self.switch(at, commit, true)?;
-        if let Some(worktree) = self.worktree(at) {
-            worktree.own_repo().reset(commit)?;
-            worktree.set_head(commit)?;
+        if let Some(worktree) = self.submodules.get_mut(at).and_then(|module| module.worktree.as_mut()) {
+            worktree.head = Some(commit);
+            worktree.follow_refs()?;
         }
         Ok(true)
     }

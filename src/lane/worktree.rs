@@ -36,6 +36,11 @@ pub struct Worktree {
     /// The commit or tree that the index and the files hold.
     #[serde(with = "As::<Hex>")]
     pub shown: Oid,
+    /// The `HEAD` of the own repository.
+    #[serde(with = "As::<Option<Hex>>")]
+    pub head: Option<Oid>,
+    /// The full name of the branch that it is on.
+    pub branch: Option<String>,
 }
 
 impl Worktree {
@@ -48,6 +53,8 @@ impl Worktree {
             source: source.clone(),
             settings: settings_of(source),
             has_unknown_patterns: false,
+            head: None,
+            branch: None,
             shown: source.repo()?.raw().treebuilder(None)?.write()?,
         };
         std::fs::create_dir_all(slot.git_folder())?;
@@ -79,7 +86,7 @@ impl Worktree {
     }
 
     fn index(&self) -> Index {
-        Index::new(self.git(), self.slot.git_dir(&self.at).with_extension("index"))
+        Index::new(self.git(), self.slot.index_file(&self.at))
     }
 
     fn drop_stale_lock(&self) -> Result<()> {
@@ -99,7 +106,7 @@ impl Worktree {
         }
         // Its exit code only says whether a file differs.
         index.command(&["update-index", "-q", "--refresh"]).output()?;
-        self.shown = commit;
+        (self.shown, self.head) = (commit, Some(commit));
         let mut rows = parse_index(&index.command(&["ls-files", "-z", "--stage", "-t"]).run()?)?;
         self.has_unknown_patterns = self.is_sparse() || rows.iter().any(|row| row.is_sparse);
         let may_be_left_out = |row: &IndexRow| row.is_sparse || self.is_sparse() && !knows_patterns;
@@ -107,23 +114,27 @@ impl Worktree {
         Ok(rows)
     }
 
-    /// Mends what a crash, or someone's use of git in the lane, has left.
-    pub fn repair(&self, head: Oid) -> Result<()> {
-        self.own_repo().repair(head)?;
+    /// Mends the index after a crash.
+    pub fn repair(&self) -> Result<()> {
         self.drop_stale_lock()?;
         if !self.index().file.is_file() {
             self.index().command(&["read-tree", &self.shown.to_string()]).run()?;
         }
-        self.publish_index()
+        Ok(())
     }
 
-    pub fn set_head(&self, commit: Oid) -> Result<()> {
-        self.own_repo().set_head(commit)?;
-        self.publish_index()
+    /// Gives the own repository the source's refs as they are now, and the name of the branch that the source is on.
+    pub fn follow_refs(&mut self) -> Result<()> {
+        let source = self.source.repo()?;
+        let head = source.raw().find_reference("HEAD")?;
+        let branch = head.symbolic_target_bytes().and_then(|name| name.to_str().ok());
+        self.branch = branch.filter(|_| self.at.is_top()).map(String::from);
+        self.own_repo().copy_refs(self.branch.as_deref())
     }
 
-    fn publish_index(&self) -> Result<()> {
-        self.own_repo().set_index(&self.index().file)
+    /// Makes the own repository show `head` and the bridge's index, and nothing else.
+    pub fn reset_own_repo(&self) -> Result<()> {
+        self.head.map_or(Ok(()), |head| self.own_repo().reset(head, self.branch.as_deref(), &self.index().file))
     }
 
     /// What showing `target` would change.
@@ -165,8 +176,7 @@ impl Worktree {
 
     /// Writes files afresh from the index.
     pub fn rewrite(&self, paths: &[&RepoPath]) -> Result<()> {
-        self.index().for_paths(&["checkout-index", "--force", "--index", "--ignore-skip-worktree-bits"], paths)?;
-        self.publish_index()
+        self.index().for_paths(&["checkout-index", "--force", "--index", "--ignore-skip-worktree-bits"], paths)
     }
 
     /// A file of the shown tree, as git would write it to the disk.

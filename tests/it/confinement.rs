@@ -10,7 +10,7 @@ fn trespass(world: &World, project: &Project) -> String {
     format!(
         "echo x > {checkout}/calc.sh || true; echo x > {checkout}/new || true; rm {checkout}/Makefile || true
          git -C {checkout} branch planted || true; git update-ref refs/heads/planted HEAD || true
-         git config --local planted.by worker || true; git stash || true
+         git config --local planted.by worker || true; git stash && git stash apply || true
          echo x > {0}/planted || true; echo x >> {0}/.gitconfig || true; echo x > {1}/planted || true; echo trespassed",
         home.display(),
         world.state().display(),
@@ -52,7 +52,7 @@ fn set_up_and_code_under_test_are_confined_alike() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);
     let script = trespass(&world, &project);
-    project.write("trespass.sh", script.replace("git stash || true", ""));
+    project.write("trespass.sh", script);
     project.configure(json!({"setup_commands": ["sh trespass.sh"], "test_commands": ["sh trespass.sh", "make check"]}));
     let before = outside_state(&world, &project);
     world.model().script("", [fixtures::fix("calc.sh")]);

@@ -103,6 +103,6 @@ impl Provider for CargoFolders {
             paths.map(|path| Path::new(workspace).join(path)).collect::<Vec<_>>()
         });
         let absent = paths.filter(|path| !site.lane.join(path).exists()).map(|path| path.display().to_string());
-        Some((absent.collect(), "a path dependency outside the repository needs an absolute path"))
+        Some((absent.collect(), "a path dependency more than two folders above the repository needs an absolute path"))
     }
 }

@@ -102,7 +102,7 @@ fn the_worker_may_delete_or_replace_the_git_file() {
     // Here git's own search would find the checkout.
     bench.world.settings("lanes_parent = '.grok/lanes'");
     for script in ["rm .git", "rm .git; git init --quiet; git add ."] {
-        let task = json!({"test_commands": ["test -f .git; git diff --quiet HEAD; make check"]});
+        let task = json!({"test_commands": ["test -d .git; git diff --quiet HEAD; make check"]});
         let receipt = expect(bench.run(bench.task([shell(&format!("{FIX}; {script}"))], task)), "ok");
         assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
         assert!(Path::new(text(&receipt, "worktree_path")).starts_with(bench.path().join(".grok/lanes")));

@@ -92,10 +92,10 @@ fn gc_takes_nothing_from_a_job_until_it_is_cleaned() {
 fn git_in_a_lane_sees_the_users_history_and_settings() {
     let bench = Bench::new(&[]);
     bench.shell(
-        "git tag --annotate --message One v1; git config own.answer 42; echo '*.mine' >> .git/info/exclude
+        "git branch other; git tag --annotate --message One v1; git config own.answer 42; echo '*.mine' >> .git/info/exclude
          echo stashed >> Makefile; git stash --quiet",
     );
-    let check = r#"git describe | grep -q ^v1-1; git diff --name-only main | grep -qx calc.sh; git check-ignore -q a.mine
+    let check = r#"git describe | grep -q ^v1-1; git diff --name-only other | grep -qx calc.sh; git check-ignore -q a.mine
                    test "$(git config own.answer)" = 42; test -z "$(git stash list)""#;
     bench.checked_job("", check);
     bench.git(&["tag", "v2"]);

@@ -2,6 +2,7 @@
 
 mod apply;
 mod base;
+mod by_hand;
 mod clean;
 mod commit;
 mod filters;
