@@ -107,7 +107,8 @@ impl Bridge {
         let repository = checkout.map(|checkout| checkout.repo().map(|repo| (checkout, repo))).transpose()?;
         let branches_in_use =
             repository.as_ref().map(|(_, repo)| repo.branches_in_use()).transpose()?.unwrap_or_default();
-        let mut planner = Planner { bridge: self, options, repository, branches_in_use, plan: CleanPlan::default() };
+        let mut planner =
+            CleanPlanner { bridge: self, options, repository, branches_in_use, plan: CleanPlan::default() };
         threads.values().try_for_each(|thread| planner.add_thread(thread))?;
         if named.is_empty() {
             let lanes = IdleLane::list(&self.home.state).into_iter();
@@ -192,7 +193,7 @@ impl CleanPlan {
     }
 }
 
-struct Planner<'a> {
+struct CleanPlanner<'a> {
     bridge: &'a Bridge,
     options: &'a CleanOptions,
     repository: Option<(Checkout, Repo)>,
@@ -200,7 +201,7 @@ struct Planner<'a> {
     plan: CleanPlan,
 }
 
-impl Planner<'_> {
+impl CleanPlanner<'_> {
     fn add_thread(&mut self, thread: &[Fate]) -> Result<()> {
         if let Some(stay) = self.try_add(thread)? {
             *self.plan.staying.entry(stay).or_default() += thread.len();
@@ -227,7 +228,7 @@ impl Planner<'_> {
         if let Some(stay) = self.add_branches(thread, &trails)? {
             return Ok(Some(stay));
         }
-        // A nested repository, say, which no branch holds.
+        // The `kept` folder holds work that is on no branch, such as a nested repository.
         let has_kept_work =
             |fate: &Fate| fate.job.status != Status::Ok && store.files(&fate.job.id).folder.join(lane::KEPT).exists();
         let last_used = thread.iter().filter_map(|fate| fate.used).max().unwrap_or_default();

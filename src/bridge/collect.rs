@@ -19,7 +19,8 @@ pub struct Collected {
     pub unfinished: Vec<JobId>,
 }
 
-/// Stands in for the roots, which a host does not send when it asks about a task.
+/// A secret that grants access to one job. A host does not send its roots when it asks about an MCP task, so the task's
+/// id is this ticket.
 #[derive(Serialize, Deserialize)]
 struct Ticket(String);
 
@@ -52,7 +53,8 @@ impl Bridge {
         self.owner.as_ref().is_some_and(|owner| self.note(self.store.mark_delivered(id, owner)))
     }
 
-    /// A hook has told the caller's name. `started` are the jobs and sessions that it began before that was known.
+    /// Records which conversation is calling, as a hook has revealed. It becomes the owner of `started`, the jobs and
+    /// sessions that it began before that.
     pub fn name_conversation(&mut self, name: String, started: &[String]) -> Result<()> {
         let owner = self.owner.insert(name);
         started.iter().try_for_each(|id| self.store.set_owner(id, owner))

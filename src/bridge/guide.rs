@@ -10,9 +10,9 @@ use serde_with::skip_serializing_none;
 use super::Bridge;
 use crate::contract::{HostBudget, JobId, JobKind, Refusal, RefusalCode, Status, TOOL_PREFIX, Task};
 use crate::receipt::{cleaned_text, holds_secret};
-use crate::store::{Job, Session};
+use crate::store::{GuidedSession, Job};
 
-/// What a step needs around its card's task.
+/// The size of a step's result, apart from the task in its card.
 const STEP_BYTES: usize = 600;
 
 #[derive(Debug, Serialize)]
@@ -31,7 +31,7 @@ impl Card {
 
 #[skip_serializing_none]
 #[derive(Debug, Serialize)]
-pub struct Step {
+pub struct GuidedStep {
     pub session_id: String,
     /// True only once the job has ended.
     pub done: bool,
@@ -45,9 +45,9 @@ impl Bridge {
         task.validate(intent)?;
         let id = format!("s-{}", JobId::random());
         task.project_root = Some(self.root(task.project_root.as_deref())?);
-        let title = task.objective.as_deref().unwrap_or(intent.as_str());
+        let title = task.objective.as_deref().unwrap_or(intent.into_str());
         let name = task.correlation_id.take().unwrap_or(format!("{:.40} {id}", title.replace(char::is_control, " ")));
-        // The job is known by it, so it must come back from a card as it is.
+        // The session finds its job by this id. It is cleaned now, so that redacting the card later cannot change it.
         task.correlation_id = Some(cleaned_text(&name));
         let unfit = |why: &str| Refusal::task_invalid(why, format!("Call {TOOL_PREFIX}{intent} with it."));
         // A card must carry the task whole, and it is escaped once more inside the result.
@@ -57,12 +57,12 @@ impl Bridge {
             unfit("this task is too long for a card")
         );
         ensure!(!holds_secret(&card), unfit("this task holds a token or a password, which a card would redact"));
-        let session = Session { id, intent, host_budget, task };
+        let session = GuidedSession { id, intent, host_budget, task };
         self.store.insert_session(&session, self.owner.as_deref().unwrap_or_default())?;
         Ok(session.id)
     }
 
-    pub fn next_step(&self, id: Option<&str>) -> Result<Step> {
+    pub fn next_step(&self, id: Option<&str>) -> Result<GuidedStep> {
         let (session, job) = self.session(id)?;
         let status = job.as_ref().map(|job| job.status);
         let (card, why) = match job {
@@ -70,7 +70,7 @@ impl Bridge {
             Some(job) if job.status.has_ended() => (Card::End, Some("grok_agent_session_end gives the receipt.")),
             Some(job) => (Card::tool("poll", json!({"job_id": job.id})), None),
         };
-        Ok(Step { session_id: session.id, done: status.is_some_and(Status::has_ended), status, card, why })
+        Ok(GuidedStep { session_id: session.id, done: status.is_some_and(Status::has_ended), status, card, why })
     }
 
     /// The job whose receipt ends the session.
@@ -83,10 +83,10 @@ impl Bridge {
     }
 
     /// The card that starts the job, or the one that mends what stands in its way.
-    fn opening_card(&self, session: &Session) -> Result<(Card, Option<&'static str>)> {
+    fn opening_card(&self, session: &GuidedSession) -> Result<(Card, Option<&'static str>)> {
         let ready = self.validate(session.intent, session.task.clone()).and_then(|()| self.models());
         Ok(match ready.map_err(Refusal::from) {
-            Ok(grok) if grok.logged_in => (Card::tool(session.intent.as_str(), json!({"task": session.task})), None),
+            Ok(grok) if grok.logged_in => (Card::tool(session.intent.into_str(), json!({"task": session.task})), None),
             Ok(_) => (Card::HostCmd { cmd: "grok login" }, Some("Grok is not logged in. The user runs this.")),
             Err(Refusal { code: RefusalCode::GrokNotFound, .. }) => {
                 (Card::HostCmd { cmd: "npm install -g @xai-official/grok" }, Some("The Grok CLI is not installed."))
@@ -99,7 +99,7 @@ impl Bridge {
         })
     }
 
-    fn session(&self, id: Option<&str>) -> Result<(Session, Option<Job>)> {
+    fn session(&self, id: Option<&str>) -> Result<(GuidedSession, Option<Job>)> {
         let session = match id {
             Some(id) => self.store.session(id.trim())?,
             None => self.store.latest_session(self.owner.as_deref().unwrap_or_default())?,

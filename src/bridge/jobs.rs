@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 
 use super::Bridge;
 use crate::contract::{JobId, JobKind, Part, Phase, Receipt, Refusal, Status, SteerMode, Task};
-use crate::job::{self, Request, Spec};
+use crate::job::{self, GatedTask, Spec};
 use crate::process::Cancel;
 use crate::receipt::{self, Bounded};
 use crate::store::{self, Job};
@@ -80,7 +80,7 @@ impl Bridge {
         Spec::new(self.request(kind, task, review_of)?)
     }
 
-    fn request(&self, kind: JobKind, task: Task, review_of: Option<&JobId>) -> Result<Request<'_>> {
+    fn request(&self, kind: JobKind, task: Task, review_of: Option<&JobId>) -> Result<GatedTask<'_>> {
         let resumed = task.resume.as_ref().map(|id| self.job(id)).transpose()?;
         let reviewed = review_of.map(|id| self.job(id)).transpose()?;
         let related = || resumed.iter().chain(&reviewed);
@@ -90,7 +90,7 @@ impl Bridge {
         }
         let project = self.require_opt_in(&root, kind)?;
         let (store, settings, owner) = (&self.store, &self.settings, self.owner.clone());
-        Ok(Request { home: &self.home, store, settings, root, project, kind, task, resumed, reviewed, owner })
+        Ok(GatedTask { home: &self.home, store, settings, root, project, kind, task, resumed, reviewed, owner })
     }
 
     /// A job whose supervisor has died is wound up first, so no caller sees it as running.
@@ -148,10 +148,11 @@ impl Bridge {
     pub fn wait(&self, ids: &[JobId], wait: Wait<'_>, progress: &mut dyn FnMut(&[JobRow])) -> Result<()> {
         let started = Instant::now();
         let mut rows = self.rows(ids)?;
-        let watch = job::Watch::new(wait.cancel);
+        let watch = job::EndWatch::new(wait.cancel);
         loop {
             let left = wait.timeout.saturating_sub(started.elapsed());
-            // A job's lock outlasts its receipt by a moment, in which its lane is still taken.
+            // The supervisor holds the job's lock for a moment after it stores the receipt, and the job is not over
+            // until then.
             let is_busy = |row: &&JobRow| !row.status.has_ended() || self.store.files(&row.job_id).is_supervised();
             let Some(busy) = rows.iter().find(is_busy).filter(|_| !left.is_zero() && !wait.cancel.is_cancelled())
             else {

@@ -11,7 +11,7 @@ mod status;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 pub use apply::Applied;
 pub use clean::{CleanOptions, CleanPlan};
 pub use collect::Collected;
@@ -38,6 +38,11 @@ impl Bridge {
     /// For a person at a terminal, whose project is the one around `directory`.
     pub fn at_terminal(directory: &Path) -> Result<Self> {
         Self::new(None, |_| Roots::around(directory))
+    }
+
+    /// For a person at a terminal, in the current directory.
+    pub fn here() -> Result<Self> {
+        Self::at_terminal(&std::env::current_dir().context("cannot read the current directory")?)
     }
 
     pub fn for_host(declared: Declared, owner: String) -> Result<Self> {

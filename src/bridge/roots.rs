@@ -12,10 +12,10 @@ use crate::settings::Settings;
 #[derive(Clone, Debug)]
 pub enum Declared {
     Folders(Vec<PathBuf>),
-    /// It has no way to say.
+    /// The host has no way to declare roots.
     Unsupported,
     Unanswered,
-    /// Its paths are another machine's, so only `allowed_roots` count.
+    /// The host is on another machine, so only `allowed_roots` count.
     Remote,
 }
 
@@ -25,7 +25,7 @@ pub struct Roots {
     allowed: Vec<PathBuf>,
     host_root: Option<PathBuf>,
     host_root_trusted: bool,
-    /// Why `allowed` would be empty.
+    /// The explanation to give if no root is granted.
     #[serde(skip)]
     cause: &'static str,
     #[serde(skip)]
@@ -69,7 +69,7 @@ impl Roots {
         Self { allowed, host_root, host_root_trusted, cause, is_terminal: false }
     }
 
-    /// For the root of a job that the caller has shown to be its own.
+    /// Grants one more root, that of a job which the caller has shown to be its own.
     pub(super) fn admit(&mut self, root: &Path) {
         self.allowed.push(root.to_owned());
     }

@@ -14,7 +14,7 @@ use crate::settings::Sandbox;
 use crate::setup::Updater;
 
 impl Bridge {
-    /// Never fails: what is wrong is the report.
+    /// Never fails: a fault becomes part of the report.
     pub fn status(&self, updater: &Updater) -> Value {
         updater.check_in_background();
         let confinement = match self.settings.sandbox {

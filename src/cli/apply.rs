@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::follow::Interrupt;
 use super::output::{note, one_line};
-use super::{Exit, Output, render};
-use crate::bridge::Applied;
+use super::{ExitStatus, Output, render};
+use crate::bridge::{Applied, Bridge};
 
 /// Put a job's change into your working tree, uncommitted; a conflict changes nothing
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ApplyArgs {
     /// The job's id
     job: String,
     /// Apply it even though the job is not ok
@@ -17,17 +17,17 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: ApplyArgs, output: Output) -> Result<ExitStatus> {
     // Once files are being replaced, it takes a second Ctrl-C to stop halfway.
     let interrupt = Interrupt::catch()?;
-    let applied = super::bridge()?.apply(&args.job.parse()?, args.force, &|| interrupt.has_come());
+    let applied = Bridge::here()?.apply(&args.job.parse()?, args.force, &|| interrupt.has_come());
     if let Some(error) = applied.as_ref().err().filter(|_| interrupt.has_come()) {
         note(format_args!("Interrupted: {}", one_line(&format!("{error:#}"))));
-        return Ok(Exit::Cancelled);
+        return Ok(ExitStatus::Cancelled);
     }
     let applied = applied?;
     output.result(&applied, || describe(&applied))?;
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }
 
 fn describe(Applied { job_id, changed_files, install }: &Applied) -> String {

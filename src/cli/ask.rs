@@ -3,15 +3,15 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::task::{self, JobFlags, Request};
-use super::{Exit, Output};
+use super::task::{self, JobFlags, JobRequest};
+use super::{ExitStatus, Output};
 use crate::contract::{JobKind, Refusal};
 
 /// Ask Grok a question about the project, which it can read and not change
 ///
 /// The answer alone goes to stdout.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct AskArgs {
     /// The question, or - to read it from stdin
     question: Option<String>,
     /// Have the answer follow a schema: answer, verdict, findings, plan, a JSON Schema, or @FILE
@@ -21,9 +21,13 @@ pub struct Args {
     job: JobFlags,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: AskArgs, output: Output) -> Result<ExitStatus> {
     let fields = json!({"schema": args.schema.as_deref().map(schema).transpose()?});
-    task::run(Request { kind: JobKind::Consult, objective: args.question, fields, review_of: None }, args.job, output)
+    task::run(
+        JobRequest { kind: JobKind::Consult, objective: args.question, fields, review_of: None },
+        args.job,
+        output,
+    )
 }
 
 /// A schema's name, or the schema itself.

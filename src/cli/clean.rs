@@ -7,14 +7,14 @@ use console::style;
 use indicatif::DecimalBytes;
 
 use super::output::one_line;
-use super::{Exit, Output, render};
-use crate::bridge::{CleanOptions, CleanPlan};
+use super::{ExitStatus, Output, render};
+use crate::bridge::{Bridge, CleanOptions, CleanPlan};
 
 const DEFAULT_DAYS: u16 = 7;
 
 /// Show a plan to remove this project's old jobs, landed branches and idle lanes; carry it out with --confirm
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CleanArgs {
     /// Remove only these jobs, with their branches, even if they are recent, unread or unapplied
     #[arg(value_name = "JOB")]
     jobs: Vec<String>,
@@ -29,19 +29,19 @@ pub struct Args {
     confirm: Option<String>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: CleanArgs, output: Output) -> Result<ExitStatus> {
     let options = CleanOptions {
         age: Duration::from_hours(24 * u64::from(args.older_than)),
         jobs: args.jobs.iter().map(|id| id.parse()).collect::<Result<_, _>>()?,
         sessions: args.sessions,
     };
-    let bridge = super::bridge()?;
+    let bridge = Bridge::here()?;
     let plan = match &args.confirm {
         Some(token) => bridge.clean(&options, token)?,
         None => bridge.plan_clean(&options)?,
     };
     output.result(&plan, || items(&plan) + &summary(&plan, &args))?;
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }
 
 fn items(plan: &CleanPlan) -> String {
@@ -61,7 +61,7 @@ fn items(plan: &CleanPlan) -> String {
     rows.map(|(label, text)| render::field(label, text)).chain(warnings).collect()
 }
 
-fn summary(plan: &CleanPlan, args: &Args) -> String {
+fn summary(plan: &CleanPlan, args: &CleanArgs) -> String {
     let size = DecimalBytes(plan.bytes);
     let Some(token) = &plan.token else {
         return if args.confirm.is_some() {

@@ -8,7 +8,7 @@ pub const HELP: &str = "Exit codes: 0 ok, 1 failed, 2 refused, 3 no changes, 4 b
 
 /// From best to worst, so that several jobs exit as the worst of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
+pub enum ExitStatus {
     Ok,
     NoChanges,
     Blocked,
@@ -17,7 +17,7 @@ pub enum Exit {
     Cancelled,
 }
 
-impl From<Status> for Exit {
+impl From<Status> for ExitStatus {
     fn from(status: Status) -> Self {
         match status {
             Status::Ok | Status::Queued | Status::Running => Self::Ok,
@@ -29,15 +29,15 @@ impl From<Status> for Exit {
     }
 }
 
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
+impl From<ExitStatus> for ExitCode {
+    fn from(exit: ExitStatus) -> Self {
         Self::from(match exit {
-            Exit::Ok => 0,
-            Exit::Failed => 1,
-            Exit::Refused => 2,
-            Exit::NoChanges => 3,
-            Exit::Blocked => 4,
-            Exit::Cancelled => 130,
+            ExitStatus::Ok => 0,
+            ExitStatus::Failed => 1,
+            ExitStatus::Refused => 2,
+            ExitStatus::NoChanges => 3,
+            ExitStatus::Blocked => 4,
+            ExitStatus::Cancelled => 130,
         })
     }
 }

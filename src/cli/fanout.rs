@@ -7,12 +7,13 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use serde_json::json;
+use strum::VariantArray;
 
-use super::fanout_file::{self, Entry, at_line};
+use super::fanout_file::{self, FanoutJob, at_line};
 use super::follow::{self, Interrupt};
 use super::output::{note, one_line, print_json, reader_has_gone};
 use super::task::bridge_for;
-use super::{Exit, render, show};
+use super::{ExitStatus, render, show};
 use crate::bridge::Bridge;
 use crate::contract::{ReasonCode, Receipt, Refusal, Status};
 use crate::receipt::{cleaned_result, cleaned_text};
@@ -22,7 +23,7 @@ use crate::receipt::{cleaned_result, cleaned_text};
 /// Each line has `prompt` or `prompt_file`, and may have `label`, `kind` (consult, the default, execute or review) and
 /// any task field. All lines are checked before a job starts. The exit code is that of the worst job.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FanoutArgs {
     /// The file, or - for stdin
     file: PathBuf,
     /// Run this many jobs at a time, within the `concurrency` setting
@@ -30,7 +31,7 @@ pub struct Args {
     parallel: NonZeroU8,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(args: FanoutArgs) -> Result<ExitStatus> {
     let entries = fanout_file::read(&args.file)?;
     for entry in &entries {
         let checked = bridge_for(entry.task.clone()).and_then(|(bridge, task)| bridge.validate(entry.kind, task));
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let goes_on = || !interrupt.has_come() && !reader_has_gone() && !is_out_of_quota.load(Ordering::Relaxed);
     let take = || entries.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| goes_on());
     let (finish, finished) = mpsc::channel();
-    let mut tally = Tally { total: entries.len(), ..Tally::default() };
+    let mut tally = FanoutSummary { total: entries.len(), ..FanoutSummary::default() };
     std::thread::scope(|scope| {
         for finish in vec![finish; usize::from(args.parallel.get()).min(entries.len())] {
             let run = |entry| (entry, carry_out(entry, &interrupt, &is_out_of_quota));
@@ -54,12 +55,12 @@ pub fn run(args: Args) -> Result<Exit> {
     note(tally.summary());
     if is_out_of_quota.into_inner() && !interrupt.has_come() {
         note("The quota is used up, so no more jobs were started.");
-        return Ok(Exit::Failed);
+        return Ok(ExitStatus::Failed);
     }
     Ok(tally.exit())
 }
 
-fn carry_out(entry: &Entry, interrupt: &Interrupt, is_out_of_quota: &AtomicBool) -> Result<(Bridge, Receipt)> {
+fn carry_out(entry: &FanoutJob, interrupt: &Interrupt, is_out_of_quota: &AtomicBool) -> Result<(Bridge, Receipt)> {
     let (bridge, task) = bridge_for(entry.task.clone())?;
     let id = bridge.submit(entry.kind, task, None)?;
     follow::wait(&bridge, &id, Some(interrupt), |_| ())?;
@@ -71,15 +72,15 @@ fn carry_out(entry: &Entry, interrupt: &Interrupt, is_out_of_quota: &AtomicBool)
 }
 
 #[derive(Default)]
-struct Tally {
+struct FanoutSummary {
     total: usize,
     statuses: Vec<Status>,
     cost_usd: f64,
     unpriced: u64,
 }
 
-impl Tally {
-    fn report(&mut self, entry: &Entry, result: Result<(Bridge, Receipt)>) -> Result<()> {
+impl FanoutSummary {
+    fn report(&mut self, entry: &FanoutJob, result: Result<(Bridge, Receipt)>) -> Result<()> {
         let status = result.as_ref().map_or(Status::Failed, |(_, receipt)| receipt.status);
         self.statuses.push(status);
         note(format_args!("[{}/{}] {}: {status}", self.statuses.len(), self.total, one_line(&entry.label)));
@@ -95,8 +96,8 @@ impl Tally {
     }
 
     fn summary(&self) -> String {
-        let counted = |status: &Status| (self.statuses.iter().filter(|&it| it == status).count(), status.as_str());
-        let counts = Status::ALL.iter().map(counted).chain([(self.total - self.statuses.len(), "not started")]);
+        let counted = |status: &Status| (self.statuses.iter().filter(|&it| it == status).count(), status.into_str());
+        let counts = Status::VARIANTS.iter().map(counted).chain([(self.total - self.statuses.len(), "not started")]);
         let counts: Vec<_> =
             counts.filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
         let (cost, unpriced) = (render::dollars(self.cost_usd), render::count(self.unpriced, "job"));
@@ -108,8 +109,8 @@ impl Tally {
         format!("{}; total cost {cost}", counts.join(", "))
     }
 
-    fn exit(&self) -> Exit {
-        let unstarted = (self.statuses.len() < self.total).then_some(Exit::Cancelled);
-        self.statuses.iter().map(|&status| status.into()).chain(unstarted).max().unwrap_or(Exit::Ok)
+    fn exit(&self) -> ExitStatus {
+        let unstarted = (self.statuses.len() < self.total).then_some(ExitStatus::Cancelled);
+        self.statuses.iter().map(|&status| status.into()).chain(unstarted).max().unwrap_or(ExitStatus::Ok)
     }
 }

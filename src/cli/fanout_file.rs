@@ -12,7 +12,7 @@ const MOST_BYTES: usize = 64 << 20;
 const MOST_JOBS: usize = 10_000;
 const HINT: &str = r#"Write one JSON object a line, such as {"label": "a", "prompt": "What does a.py do?"}."#;
 
-pub struct Entry {
+pub struct FanoutJob {
     /// Counted from 1, blank lines included, as an editor does.
     pub line: usize,
     pub label: String,
@@ -21,7 +21,7 @@ pub struct Entry {
 }
 
 #[derive(Deserialize)]
-struct Line {
+struct FanoutLine {
     label: Option<Value>,
     kind: Option<JobKind>,
     prompt: Option<String>,
@@ -31,7 +31,7 @@ struct Line {
 }
 
 /// `-` is stdin. Paths in the file are relative to its folder.
-pub fn read(path: &Path) -> Result<Vec<Entry>, Refusal> {
+pub fn read(path: &Path) -> Result<Vec<FanoutJob>, Refusal> {
     let text = if path == "-" { read_stdin(MOST_BYTES)? } else { read_file(path, MOST_BYTES)? };
     let folder = path.parent().unwrap_or(path);
     // Files that were joined have a BOM at the start of each.
@@ -49,12 +49,12 @@ pub fn at_line(line: usize, refusal: Refusal) -> Refusal {
     Refusal::new(refusal.code, message, hint)
 }
 
-fn parse(line: usize, text: &str, folder: &Path) -> Result<Entry, Refusal> {
+fn parse(line: usize, text: &str, folder: &Path) -> Result<FanoutJob, Refusal> {
     let unreadable = |cause: String| Refusal::task_invalid(cause.replace(" at line 1 column ", " at column "), HINT);
     if !text.trim_start().starts_with('{') {
         return Err(unreadable(format!("it starts with `{:.12}`, and is no JSON object", text.trim())));
     }
-    let fields: Line = json::from_text(text).map_err(unreadable)?;
+    let fields: FanoutLine = json::from_text(text).map_err(|error| unreadable(error.to_string()))?;
     let mut task: Task = json::from_arguments(fields.task.into())?;
     let from_file = fields.prompt_file.map(|path| read_file(&folder.join(path), limits::TEXT_BYTES)).transpose()?;
     let mut prompts = [fields.prompt, from_file, task.objective].into_iter().flatten();
@@ -68,5 +68,5 @@ fn parse(line: usize, text: &str, folder: &Path) -> Result<Entry, Refusal> {
         Some(other) => other.to_string(),
         None => line.to_string(),
     };
-    Ok(Entry { line, label, kind: fields.kind.unwrap_or(JobKind::Consult), task })
+    Ok(FanoutJob { line, label, kind: fields.kind.unwrap_or(JobKind::Consult), task })
 }

@@ -17,7 +17,8 @@ use crate::process::Cancel;
 /// How often the display is redrawn. The end of a job does not wait for it.
 pub const TICK: Duration = Duration::from_millis(100);
 
-/// Ctrl-C. The first is noted; the second ends this process, and the job's supervisor finishes by itself.
+/// Catches Ctrl-C. The first press sets a flag. The second ends this process, and the job's supervisor finishes by
+/// itself.
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {

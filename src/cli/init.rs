@@ -6,8 +6,8 @@ use console::style;
 use super::follow::{Interrupt, follow};
 use super::output::one_line;
 use super::render::field;
-use super::{Exit, Output, show};
-use crate::bridge::ProjectState;
+use super::{ExitStatus, Output, show};
+use crate::bridge::{Bridge, ProjectState};
 use crate::contract::{PROJECT_FILE, Preset};
 use crate::git::Checkout;
 
@@ -15,7 +15,7 @@ use crate::git::Checkout;
 ///
 /// A file that is already there keeps all its other keys.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InitArgs {
     /// Set the budget: cheap, standard, max, or off to refuse jobs (a new file gets standard)
     #[arg(long)]
     preset: Option<Preset>,
@@ -24,8 +24,8 @@ pub struct Args {
     check: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let bridge = super::bridge()?;
+pub fn run(args: InitArgs, output: Output) -> Result<ExitStatus> {
+    let bridge = Bridge::here()?;
     let is_new = !bridge.root(None)?.join(PROJECT_FILE).exists();
     let state = bridge.project(None, args.preset.or(is_new.then(Preset::default)))?;
     // With --check the JSON is the check's receipt, so that it stays one document.
@@ -33,7 +33,7 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
         output.result(&state, || describe(&state, args.check))?;
     }
     if !args.check {
-        return Ok(Exit::Ok);
+        return Ok(ExitStatus::Ok);
     }
     let interrupt = Interrupt::catch()?;
     let id = bridge.check()?;

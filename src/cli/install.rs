@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
 use crate::settings::Home;
-use crate::setup::update::{Installation, Source, turn_sandbox_off};
+use crate::setup::update::{Installation, UpdateSource, turn_sandbox_off};
 
 /// Put this binary in place, and record where it came from
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
-pub struct Args {
+pub struct InstallArgs {
     #[arg(long)]
     bin_dir: PathBuf,
     /// The archive's SHA-256, or the commit
@@ -30,11 +30,11 @@ pub struct Args {
     no_sandbox: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: InstallArgs, output: Output) -> Result<ExitStatus> {
     let home = Home::locate()?;
     let source = match args.archive {
-        Some(archive) => Source::archive(archive),
-        None => Source::repository(args.repo.unwrap_or_default(), args.checkout),
+        Some(archive) => UpdateSource::archive(archive),
+        None => UpdateSource::repository(args.repo.unwrap_or_default(), args.checkout),
     };
     let (installation, changed) = Installation::create(&home, &args.bin_dir, source, args.revision)?;
     if args.no_sandbox {
@@ -42,5 +42,5 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
     }
     let (binary, done) = (installation.binary, if changed { "Installed" } else { "Already installed:" });
     output.result(&json!({"binary": binary, "changed": changed}), || format!("{done} {}\n", binary.display()))?;
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }

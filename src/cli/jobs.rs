@@ -5,25 +5,25 @@ use console::style;
 use serde_json::json;
 
 use super::output::{note, one_line};
-use super::{Exit, Output, follow, render};
-use crate::bridge::JobRow;
+use super::{ExitStatus, Output, follow, render};
+use crate::bridge::{Bridge, JobRow};
 
 /// List this project's jobs: the unfinished ones, then the newest
 #[derive(clap::Args)]
-pub struct Args {
+pub struct JobsArgs {
     /// List at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     limit: usize,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let rows = super::bridge()?.jobs(args.limit)?;
+pub fn run(args: JobsArgs, output: Output) -> Result<ExitStatus> {
+    let rows = Bridge::here()?.jobs(args.limit)?;
     if rows.is_empty() && !output.json {
         note("No jobs yet. Start one with: grok-delegate run \"what to do\"");
     } else {
         output.result(&json!({"jobs": rows}), || table(&rows).iter().map(|line| format!("{line}\n")).collect())?;
     }
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }
 
 /// A heading and a line for each job. What an unfinished one is doing gets a second line, to fit a narrow screen.

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
+use crate::bridge::Bridge;
 use crate::contract::JobId;
 
 /// Protect jobs and their branches from `clean`
 #[derive(clap::Args)]
-pub struct Args {
+pub struct KeepArgs {
     /// The jobs' ids
     #[arg(required = true, value_name = "JOB")]
     jobs: Vec<String>,
@@ -17,12 +18,12 @@ pub struct Args {
     undo: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: KeepArgs, output: Output) -> Result<ExitStatus> {
     let ids = args.jobs.iter().map(|id| id.parse()).collect::<Result<Vec<JobId>, _>>()?;
-    super::bridge()?.keep(&ids, !args.undo)?;
+    Bridge::here()?.keep(&ids, !args.undo)?;
     let verb = if args.undo { "No longer keeping" } else { "Keeping" };
     output.result(&json!({"job_ids": ids, "kept": !args.undo}), || {
         ids.iter().map(|id| format!("{verb} {id}\n")).collect()
     })?;
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file with its `Args` and one `run` function.
+//! The command line. Each command has a file with its arguments and one `run` function.
 //!
 //! Results go to stdout and progress to stderr, both only through [`output`].
 
@@ -31,13 +31,12 @@ mod watch;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use exit::Exit;
+use exit::ExitStatus;
 use output::Output;
 use tracing::level_filters::LevelFilter;
 
-use crate::bridge::Bridge;
 use crate::contract::{JobId, Refusal};
 use crate::settings::{Home, Settings};
 
@@ -57,24 +56,24 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Init(init::Args),
-    Run(run::Args),
-    Ask(ask::Args),
-    Review(review::Args),
-    Fanout(fanout::Args),
-    Jobs(jobs::Args),
-    Show(show::Args),
-    Watch(watch::Args),
-    Steer(steer::Args),
-    Cancel(cancel::Args),
-    Apply(apply::Args),
-    Keep(keep::Args),
-    Clean(clean::Args),
-    Models(models::Args),
-    Doctor(doctor::Args),
-    Setup(setup::Args),
-    Update(update::Args),
-    Completions(completions::Args),
+    Init(init::InitArgs),
+    Run(run::RunArgs),
+    Ask(ask::AskArgs),
+    Review(review::ReviewArgs),
+    Fanout(fanout::FanoutArgs),
+    Jobs(jobs::JobsArgs),
+    Show(show::ShowArgs),
+    Watch(watch::WatchArgs),
+    Steer(steer::SteerArgs),
+    Cancel(cancel::CancelArgs),
+    Apply(apply::ApplyArgs),
+    Keep(keep::KeepArgs),
+    Clean(clean::CleanArgs),
+    Models(models::ModelsArgs),
+    Doctor(doctor::DoctorArgs),
+    Setup(setup::SetupArgs),
+    Update(update::UpdateArgs),
+    Completions(completions::CompletionsArgs),
     Serve(ServeArgs),
     /// Run one job; the bridge starts this itself
     #[command(hide = true)]
@@ -97,7 +96,7 @@ enum Command {
         origins: String,
     },
     #[command(hide = true)]
-    Install(install::Args),
+    Install(install::InstallArgs),
 }
 
 /// Serve MCP on stdin and stdout, as with no command when stdin is not a terminal
@@ -122,11 +121,15 @@ pub fn main(serve: impl FnOnce(ServeArgs) -> Result<()>) -> ExitCode {
     start_logging(&settings);
     crate::secrets::learn_variables(&settings.pass_env);
     let output = Output { json: cli.json };
-    let command = cli.command.or(cli.self_test.then(|| Command::Doctor(doctor::Args::default())));
+    let command = cli.command.or(cli.self_test.then(|| Command::Doctor(doctor::DoctorArgs::default())));
     dispatch(command, output, serve).unwrap_or_else(|error| output.refuse(&error.into())).into()
 }
 
-fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeArgs) -> Result<()>) -> Result<Exit> {
+fn dispatch(
+    command: Option<Command>,
+    output: Output,
+    serve: impl FnOnce(ServeArgs) -> Result<()>,
+) -> Result<ExitStatus> {
     match command {
         Some(Command::Init(args)) => init::run(args, output),
         Some(Command::Run(args)) => run::run(args, output),
@@ -146,38 +149,35 @@ fn dispatch(command: Option<Command>, output: Output, serve: impl FnOnce(ServeAr
         Some(Command::Setup(args)) => setup::run(args, output),
         Some(Command::Update(args)) => update::run(args, output),
         Some(Command::Install(args)) => install::run(args, output),
-        Some(Command::Completions(args)) => completions::run(args, output),
-        Some(Command::Serve(args)) => serve(args).map(|()| Exit::Ok),
-        Some(Command::Confine { rules, command }) => crate::grok::run_command(&rules, &command).map(|()| Exit::Ok),
-        Some(Command::RedactOutput { origins }) => crate::grok::redact_output(&origins).map(|()| Exit::Ok),
-        Some(Command::Supervise) => crate::job::supervise().map(|()| Exit::Ok),
+        Some(Command::Completions(args)) => completions::run(args, Cli::command(), output),
+        Some(Command::Serve(args)) => serve(args).map(|()| ExitStatus::Ok),
+        Some(Command::Confine { rules, command }) => {
+            crate::grok::run_command(&rules, &command).map(|()| ExitStatus::Ok)
+        }
+        Some(Command::RedactOutput { origins }) => crate::grok::redact_output(&origins).map(|()| ExitStatus::Ok),
+        Some(Command::Supervise) => crate::job::supervise().map(|()| ExitStatus::Ok),
         Some(Command::Recover { job, sessions }) => {
             crate::job::recover(&job, &sessions);
-            Ok(Exit::Ok)
+            Ok(ExitStatus::Ok)
         }
-        None if std::io::stdin().is_terminal() => Ok(Cli::command().print_help().map(|()| Exit::Ok)?),
-        None => serve(ServeArgs::default()).map(|()| Exit::Ok),
+        None if std::io::stdin().is_terminal() => Ok(Cli::command().print_help().map(|()| ExitStatus::Ok)?),
+        None => serve(ServeArgs::default()).map(|()| ExitStatus::Ok),
     }
 }
 
-/// The bridge for the project that holds the current directory.
-fn bridge() -> Result<Bridge> {
-    Bridge::at_terminal(&std::env::current_dir().context("cannot read the current directory")?)
-}
-
 /// Help, the version, or arguments that make no sense.
-fn report_usage(error: &clap::Error) -> Exit {
+fn report_usage(error: &clap::Error) -> ExitStatus {
     if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
         let text = error.to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         return Output { json: true }.refuse(&Refusal::task_invalid(message, "See `grok-delegate --help`."));
     }
     let _ = error.print();
-    if error.use_stderr() { Exit::Refused } else { Exit::Ok }
+    if error.use_stderr() { ExitStatus::Refused } else { ExitStatus::Ok }
 }
 
 fn start_logging(settings: &Settings) {
-    let level = settings.log.as_str().parse().unwrap_or(LevelFilter::WARN);
+    let level = settings.log.into_str().parse().unwrap_or(LevelFilter::WARN);
     let _ = tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_max_level(level)

@@ -4,20 +4,21 @@ use anyhow::Result;
 use console::style;
 
 use super::output::{note, one_line};
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
+use crate::bridge::Bridge;
 use crate::grok::Probe;
 
 /// List the models that your Grok offers, with their reasoning efforts
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct ModelsArgs {}
 
-pub fn run(_: Args, output: Output) -> Result<Exit> {
-    let probe = super::bridge()?.models()?;
+pub fn run(_: ModelsArgs, output: Output) -> Result<ExitStatus> {
+    let probe = Bridge::here()?.models()?;
     output.result(&probe, || table(&probe))?;
     if !probe.logged_in {
         note("Grok is not logged in, so these are its built-in models. Run: grok login");
     }
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }
 
 fn table(probe: &Probe) -> String {

@@ -12,7 +12,7 @@ use console::style;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Exit;
+use super::ExitStatus;
 use crate::contract::printable::is_unsafe;
 use crate::contract::{Refusal, RefusalCode};
 use crate::receipt::{cleaned, cleaned_text};
@@ -31,13 +31,13 @@ impl Output {
         if self.json { print_json(value) } else { print(&for_people()) }
     }
 
-    pub fn refuse(self, refusal: &Refusal) -> Exit {
+    pub fn refuse(self, refusal: &Refusal) -> ExitStatus {
         if !self.json || print_json(&json!({"error": refusal})).is_err() {
             let label = style(format!("error[{}]", refusal.code)).for_stderr().red().bold();
             note(format_args!("{label}: {}", cleaned_text(&refusal.message)));
             note(format_args!("{}: {}", style("hint").for_stderr().cyan().bold(), cleaned_text(&refusal.hint)));
         }
-        if refusal.code == RefusalCode::Internal { Exit::Failed } else { Exit::Refused }
+        if refusal.code == RefusalCode::Internal { ExitStatus::Failed } else { ExitStatus::Refused }
     }
 }
 

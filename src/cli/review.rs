@@ -3,15 +3,15 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::task::{self, JobFlags, Request};
-use super::{Exit, Output, ask};
+use super::task::{self, JobFlags, JobRequest};
+use super::{ExitStatus, Output, ask};
 use crate::contract::JobKind;
 
 /// Have Grok review your uncommitted changes, a branch or a job
 ///
 /// The findings alone go to stdout.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ReviewArgs {
     /// What to look for, or - to read it from stdin
     focus: Option<String>,
     /// Review this job's change
@@ -27,8 +27,8 @@ pub struct Args {
     flags: JobFlags,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: ReviewArgs, output: Output) -> Result<ExitStatus> {
     let fields = json!({"base_ref": args.base_ref, "schema": args.schema.as_deref().map(ask::schema).transpose()?});
     let review_of = args.job.as_deref().map(str::parse).transpose()?;
-    task::run(Request { kind: JobKind::Review, objective: args.focus, fields, review_of }, args.flags, output)
+    task::run(JobRequest { kind: JobKind::Review, objective: args.focus, fields, review_of }, args.flags, output)
 }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::task::{self, JobFlags, Request};
-use super::{Exit, Output};
+use super::task::{self, JobFlags, JobRequest};
+use super::{ExitStatus, Output};
 use crate::contract::JobKind;
 
 /// Have Grok make a change on a branch, then test and judge it
@@ -12,7 +12,7 @@ use crate::contract::JobKind;
 /// Your checkout is not touched. Ctrl-C cancels the job and keeps its work; closing the terminal leaves it running.
 /// Paths are relative to the project root, and each is a file, a folder or a glob.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RunArgs {
     /// What to do, or - to read it from stdin; leave it out with --resume to judge that branch again
     objective: Option<String>,
     /// Require that this path changes; with any path given, no other may (repeatable)
@@ -37,7 +37,7 @@ pub struct Args {
     job: JobFlags,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: RunArgs, output: Output) -> Result<ExitStatus> {
     let fields = json!({
         "expected_artifacts": args.expect,
         "allowed_paths": args.allow,
@@ -45,5 +45,9 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
         "allow_test_changes": args.allow_test_changes.then_some(true),
         "base_ref": args.base_ref,
     });
-    task::run(Request { kind: JobKind::Execute, objective: args.objective, fields, review_of: None }, args.job, output)
+    task::run(
+        JobRequest { kind: JobKind::Execute, objective: args.objective, fields, review_of: None },
+        args.job,
+        output,
+    )
 }

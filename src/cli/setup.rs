@@ -6,16 +6,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::output::{note, one_line};
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
 use crate::contract::Refusal;
 use crate::settings::{Home, Settings};
-use crate::setup::hosts::{ChangedFile, Host, Server};
+use crate::setup::hosts::{ChangedFile, Host, Registration, generic_entry};
 
 /// Register the server, its skill and its hooks with your hosts
 ///
 /// Each file is backed up first, and keeps your other entries and comments.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SetupArgs {
     /// claude, codex or cursor (default: each that is found)
     host: Option<Host>,
     /// Show what would be added, and change nothing; with no host, the entry for any other client
@@ -28,39 +28,39 @@ pub struct Args {
 
 #[serde_with::skip_serializing_none]
 #[derive(Serialize)]
-struct Report {
+struct HostReport {
     host: Host,
     changed: Vec<ChangedFile>,
     next: Option<&'static str>,
     error: Option<Refusal>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: SetupArgs, output: Output) -> Result<ExitStatus> {
     let home = Home::locate()?;
-    let server = Server::this_binary(&home, &Settings::load(&home)?)?;
+    let server = Registration::this_binary(&home, &Settings::load(&home)?)?;
     if args.print {
-        return show(args.host, &server, output).map(|()| Exit::Ok);
+        return show(args.host, &server, output).map(|()| ExitStatus::Ok);
     }
     let hosts = args.host.map_or_else(|| Host::find_all(&server), |host| vec![host]);
     if hosts.is_empty() {
         note("No host was found. Name one, or for any other client run: grok-delegate setup --print");
     }
-    let reports: Vec<Report> = hosts.into_iter().map(|host| change(host, &server, args.remove)).collect();
+    let reports: Vec<HostReport> = hosts.into_iter().map(|host| change(host, &server, args.remove)).collect();
     output.result(&json!({"hosts": reports}), || reports.iter().map(|it| describe(it, args.remove)).collect())?;
-    Ok(if reports.iter().all(|report| report.error.is_none()) { Exit::Ok } else { Exit::Failed })
+    Ok(if reports.iter().all(|report| report.error.is_none()) { ExitStatus::Ok } else { ExitStatus::Failed })
 }
 
-fn change(host: Host, server: &Server, removes: bool) -> Report {
+fn change(host: Host, server: &Registration, removes: bool) -> HostReport {
     match if removes { host.remove(server) } else { host.register(server) } {
         Ok(changed) => {
             let next = (!removes && !changed.is_empty()).then(|| host.next_step());
-            Report { host, changed, next, error: None }
+            HostReport { host, changed, next, error: None }
         }
-        Err(error) => Report { host, changed: Vec::new(), next: None, error: Some(error.into()) },
+        Err(error) => HostReport { host, changed: Vec::new(), next: None, error: Some(error.into()) },
     }
 }
 
-fn describe(report: &Report, removes: bool) -> String {
+fn describe(report: &HostReport, removes: bool) -> String {
     let title = style(report.host.title()).bold();
     if let Some(error) = &report.error {
         let failed = style("failed").red().bold();
@@ -82,9 +82,9 @@ fn describe(report: &Report, removes: bool) -> String {
     text
 }
 
-fn show(host: Option<Host>, server: &Server, output: Output) -> Result<()> {
+fn show(host: Option<Host>, server: &Registration, output: Output) -> Result<()> {
     let Some(host) = host else {
-        let entry = server.generic_entry()?;
+        let entry = generic_entry(server)?;
         return output.result(&serde_json::from_str::<Value>(&entry)?, || entry);
     };
     let snippets = host.snippets(server)?;

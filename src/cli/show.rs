@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::follow::follow;
 use super::output::{Output, json_text, note, print, reader_has_gone};
-use super::{Exit, render};
+use super::{ExitStatus, render};
 use crate::bridge::Bridge;
 use crate::contract::printable::spelled_out;
 use crate::contract::{JobId, Part, Receipt, Refusal, RefusalCode, Status};
@@ -20,7 +20,7 @@ const CHUNK_BYTES: usize = 1 << 20;
 ///
 /// The exit code is the job's; with --part, or while the job runs, it is 0.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ShowArgs {
     /// The job's id (default: the first that `jobs` lists)
     job: Option<String>,
     /// Wait for the job to end; Ctrl-C leaves it running
@@ -31,8 +31,8 @@ pub struct Args {
     part: Option<Part>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let bridge = super::bridge()?;
+pub fn run(args: ShowArgs, output: Output) -> Result<ExitStatus> {
+    let bridge = Bridge::here()?;
     let id = args.job.map_or_else(|| latest(&bridge), |id| Ok(id.parse()?))?;
     if args.wait {
         follow(&bridge, &id, None)?;
@@ -45,7 +45,7 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
             print(&if part == Part::Diff { shown_diff(text) } else { text.into() })
         })?;
     }
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }
 
 fn latest(bridge: &Bridge) -> Result<JobId> {
@@ -55,7 +55,7 @@ fn latest(bridge: &Bridge) -> Result<JobId> {
 }
 
 /// Prints a job's receipt, and gives the exit code for its status.
-pub fn receipt(bridge: &Bridge, id: &JobId, output: Output) -> Result<Exit> {
+pub fn receipt(bridge: &Bridge, id: &JobId, output: Output) -> Result<ExitStatus> {
     let receipt = cleaned_result(&bridge.receipt(id)?)?;
     if output.json {
         print_json_receipt(bridge, &receipt, None)?;

@@ -4,12 +4,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::task::text_or_stdin;
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
+use crate::bridge::Bridge;
 use crate::contract::{JobId, SteerMode};
 
 /// Send a message to a running job's worker
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SteerArgs {
     /// The job's id
     job: String,
     /// The message, or - to read it from stdin
@@ -19,10 +20,10 @@ pub struct Args {
     follow_up: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: SteerArgs, output: Output) -> Result<ExitStatus> {
     let id: JobId = args.job.parse()?;
     let mode = if args.follow_up { SteerMode::FollowUp } else { SteerMode::Steer };
-    super::bridge()?.steer(&id, &text_or_stdin(&args.message)?, mode)?;
+    Bridge::here()?.steer(&id, &text_or_stdin(&args.message)?, mode)?;
     output.result(&json!({"job_id": id, "mode": mode, "accepted": true}), || format!("Sent to job {id}\n"))?;
-    Ok(Exit::Ok)
+    Ok(ExitStatus::Ok)
 }

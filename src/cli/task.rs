@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::follow::{Interrupt, follow};
 use super::output::{Output, note};
-use super::{Exit, show};
+use super::{ExitStatus, show};
 use crate::bridge::Bridge;
 use crate::contract::{JobId, JobKind, Refusal, Task, json, limits};
 use crate::settings::read_text;
@@ -40,7 +40,7 @@ pub struct JobFlags {
 }
 
 /// One job, as a command's own arguments describe it.
-pub struct Request {
+pub struct JobRequest {
     pub kind: JobKind,
     /// `-` stands for stdin.
     pub objective: Option<String>,
@@ -49,28 +49,28 @@ pub struct Request {
     pub review_of: Option<JobId>,
 }
 
-pub fn run(request: Request, flags: JobFlags, output: Output) -> Result<Exit> {
+pub fn run(request: JobRequest, flags: JobFlags, output: Output) -> Result<ExitStatus> {
     let (bridge, task) = bridge_for(flags.task(&request)?)?;
     let interrupt = Interrupt::catch()?;
     let id = bridge.submit(request.kind, task, request.review_of.as_ref())?;
     if flags.detach && !interrupt.has_come() {
         output.result(&bridge.receipt(&id)?, || format!("{id}\n"))?;
         note(format_args!("Started. Follow it with: grok-delegate show --wait {id}"));
-        return Ok(Exit::Ok);
+        return Ok(ExitStatus::Ok);
     }
     follow(&bridge, &id, Some(&interrupt))?;
     show::receipt(&bridge, &id, output)
 }
 
-/// At a terminal `project_root` is no more than the place from which the project is found.
+/// At a terminal, a task's `project_root` only says where the search for the project starts.
 pub fn bridge_for(mut task: Task) -> Result<(Bridge, Task)> {
-    let bridge = task.project_root.take().map_or_else(super::bridge, |root| Bridge::at_terminal(&root))?;
+    let bridge = task.project_root.take().map_or_else(Bridge::here, |root| Bridge::at_terminal(&root))?;
     Ok((bridge, task))
 }
 
 impl JobFlags {
     /// Goes by way of JSON, so that a bad flag is refused just as a bad field is over MCP.
-    fn task(&self, request: &Request) -> Result<Task, Refusal> {
+    fn task(&self, request: &JobRequest) -> Result<Task, Refusal> {
         let mut task = self.task.as_deref().map_or_else(|| Ok(Map::new()), read_object)?;
         let shared = json!({
             "objective": request.objective.as_deref().map(text_or_stdin).transpose()?,

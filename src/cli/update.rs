@@ -5,19 +5,19 @@ use console::style;
 
 use super::output::{note, one_line};
 use super::render::field;
-use super::{Exit, Output};
+use super::{ExitStatus, Output};
 use crate::settings::Home;
-use crate::setup::update::{Progress, UpdateState, Updater};
+use crate::setup::update::{UpdateStage, UpdateState, Updater};
 
 /// Check for a new version at the source that this one was installed from
 #[derive(clap::Args)]
-pub struct Args {
+pub struct UpdateArgs {
     /// Upgrade; the old version stays unless the new one is seen to work
     #[arg(long)]
     confirm: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
+pub fn run(args: UpdateArgs, output: Output) -> Result<ExitStatus> {
     let updater = Updater::new(&Home::locate()?);
     let state = if args.confirm {
         note("Looking for a new version. Building one from git takes a few minutes.");
@@ -26,16 +26,16 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
         updater.preview()?
     };
     output.result(&state, || describe(&state))?;
-    Ok(if state.reason.is_some() { Exit::Failed } else { Exit::Ok })
+    Ok(if state.reason.is_some() { ExitStatus::Failed } else { ExitStatus::Ok })
 }
 
 fn describe(state: &UpdateState) -> String {
     let headline = match state.state {
-        Progress::Unknown => style("cannot check").yellow(),
-        Progress::UpToDate => style("up to date").green(),
-        Progress::Available => style("an update is available").yellow(),
-        Progress::Upgrading => style("an upgrade is running").yellow(),
-        Progress::RestartNeeded => style("upgraded").green(),
+        UpdateStage::Unknown => style("cannot check").yellow(),
+        UpdateStage::UpToDate => style("up to date").green(),
+        UpdateStage::Available => style("an update is available").yellow(),
+        UpdateStage::Upgrading => style("an upgrade is running").yellow(),
+        UpdateStage::RestartNeeded => style("upgraded").green(),
     };
     let mut text = format!("{}\n", headline.bold());
     let mut add = |name, value: Option<&String>| text.extend(value.map(|value| field(name, one_line(value))));

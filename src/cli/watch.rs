@@ -7,26 +7,26 @@ use anyhow::Result;
 use console::Term;
 
 use super::output::reader_has_gone;
-use super::{Exit, Output, follow, jobs};
+use super::{ExitStatus, Output, follow, jobs};
 use crate::bridge::{Bridge, JobRow};
 use crate::contract::JobId;
 
 const REFRESH: Duration = Duration::from_millis(200);
-/// Under the unfinished jobs, on a terminal.
+/// How many ended jobs a terminal shows under the unfinished ones.
 const ENDED_ROWS: usize = 5;
 
 /// Watch this project's running jobs: phase, last action, time and cost
 ///
 /// A terminal gets a live table, and anything else a line for each change. Ctrl-C leaves the jobs running.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct WatchArgs {
     /// Return once no job is queued or running
     #[arg(long)]
     until_idle: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Exit> {
-    let bridge = super::bridge()?;
+pub fn run(args: WatchArgs, output: Output) -> Result<ExitStatus> {
+    let bridge = Bridge::here()?;
     let is_live = Term::stdout().is_term() && !output.json;
     let (mut lines_drawn, mut last_seen) = (0, BTreeMap::new());
     loop {
@@ -37,7 +37,7 @@ pub fn run(args: Args, output: Output) -> Result<Exit> {
             report_changes(&bridge, &unfinished, &mut last_seen, output)?;
         }
         if reader_has_gone() || (args.until_idle && unfinished.is_empty()) {
-            return Ok(Exit::Ok);
+            return Ok(ExitStatus::Ok);
         }
         std::thread::sleep(REFRESH);
     }

@@ -4,21 +4,24 @@ use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
+use serde_path_to_error::Track;
 
-use super::{Refusal, RefusalCode};
+use super::Refusal;
 
-/// Reads a document that a person wrote. The error has its line and column.
-pub fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let mut reader = serde_json::Deserializer::from_str(without_bom(text));
-    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| error.to_string())?;
-    reader.end().map_err(|error| error.to_string())?;
-    Ok(value)
+type FieldError = serde_path_to_error::Error<serde_json::Error>;
+
+/// Reads a document that a person wrote. The error has the field at fault, and its line and column.
+pub fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, FieldError> {
+    let (mut reader, mut track) = (serde_json::Deserializer::from_str(without_bom(text)), Track::new());
+    let value = T::deserialize(serde_path_to_error::Deserializer::new(&mut reader, &mut track));
+    value.and_then(|value| reader.end().map(|()| value)).map_err(|error| FieldError::new(track.path(), error))
 }
 
 /// Reads a task, or the arguments of a tool.
 pub fn from_arguments<T: DeserializeOwned>(arguments: Value) -> Result<T, Refusal> {
-    serde_path_to_error::deserialize(arguments)
-        .map_err(|error| unreadable(RefusalCode::TaskInvalid, error.to_string(), "Correct that field and call again."))
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        Refusal::task_invalid(error.to_string(), "Correct that field and call again.").about(error.path())
+    })
 }
 
 /// A document for storing, marked with the version of its format.
@@ -44,12 +47,6 @@ pub fn known_fields<'de, T: DeserializeOwned + JsonSchema, D: Deserializer<'de>>
         T::deserialize(&fields)
     });
     read.map_err(D::Error::custom)
-}
-
-/// The refusal for a document that did not parse. A bad effort has one code wherever it is written.
-pub fn unreadable(code: RefusalCode, message: String, hint: impl Into<String>) -> Refusal {
-    let is_effort = message.contains(&format!("is not one of {}", super::Effort::NAMES.join(", ")));
-    Refusal::new(if is_effort { RefusalCode::ReasoningEffortInvalid } else { code }, message, hint)
 }
 
 pub fn without_bom(text: &str) -> &str {

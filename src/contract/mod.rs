@@ -16,7 +16,7 @@ mod task;
 
 pub use evidence::{WorkerEnd, Written};
 pub use id::JobId;
-pub(crate) use named::named_enum;
+pub use named::not_one_of;
 pub use path::RepoPath;
 pub use project::{PROJECT_FILE, Preset, ProjectFile};
 pub use reason::{Reason, ReasonCode, Warning, WarningCode};

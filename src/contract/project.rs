@@ -4,22 +4,39 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use serde_with::{DeserializeFromStr, skip_serializing_none};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use super::{Effort, named_enum};
+use super::{Effort, not_one_of};
 
 pub const PROJECT_FILE: &str = ".grok-mcp.json";
 
-named_enum! {
-    /// How much a job may spend.
-    #[derive(Default)]
-    pub enum Preset {
-        Off = "off",
-        Cheap = "cheap",
-        #[default]
-        Standard = "standard",
-        Max = "max",
-    }
+/// How much a job may spend.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum Preset {
+    Off,
+    Cheap,
+    #[default]
+    Standard,
+    Max,
 }
 
 /// `.grok-mcp.json`. Nothing in it can widen what a job may do, since a cloned repository brings its own.

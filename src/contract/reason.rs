@@ -102,9 +102,6 @@ impl Reason {
     }
 }
 
-/// A reason is an error where it ends a job early, as `SETUP_FAILED` does.
-impl std::error::Error for Reason {}
-
 impl Display for Reason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {}", self.code, self.detail)

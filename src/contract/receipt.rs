@@ -5,22 +5,39 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_with::{apply, skip_serializing_none};
+use serde_with::{DeserializeFromStr, apply, skip_serializing_none};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
-use super::{JobId, Reason, Warning, named_enum};
+use super::{JobId, Reason, Warning, not_one_of};
 
-named_enum! {
-    #[derive(Default)]
-    pub enum Status {
-        #[default]
-        Queued = "queued",
-        Running = "running",
-        Ok = "ok",
-        NoChanges = "no_changes",
-        Blocked = "blocked",
-        Failed = "failed",
-        Cancelled = "cancelled",
-    }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+    VariantArray,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Status {
+    #[default]
+    Queued,
+    Running,
+    Ok,
+    NoChanges,
+    Blocked,
+    Failed,
+    Cancelled,
 }
 
 impl Status {
@@ -29,45 +46,80 @@ impl Status {
     }
 }
 
-named_enum! {
-    /// What an unfinished job is doing.
-    pub enum Phase {
-        Queued = "queued",
-        Preparing = "preparing",
-        Working = "working",
-        Testing = "testing",
-    }
+/// What an unfinished job is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum Phase {
+    Queued,
+    Preparing,
+    Working,
+    Testing,
 }
 
-named_enum! {
-    /// What can be paged.
-    pub enum Part {
-        Diff = "diff",
-        Tests = "tests",
-        Answer = "answer",
-        Files = "files",
-        Events = "events",
-        Receipt = "receipt",
-    }
+/// What can be paged.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum Part {
+    Diff,
+    Tests,
+    Answer,
+    Files,
+    Events,
+    Receipt,
 }
 
-named_enum! {
-    #[derive(Default)]
-    pub enum Outcome {
-        Passed = "passed",
-        Failed = "failed",
-        #[default]
-        NotRun = "not_run",
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    #[default]
+    NotRun,
 }
 
-named_enum! {
-    /// How large the receipts of a guided session are.
-    pub enum HostBudget {
-        Tiny = "tiny",
-        Small = "small",
-        Normal = "normal",
-    }
+/// How large the receipts of a guided session are.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum HostBudget {
+    Tiny,
+    Small,
+    Normal,
 }
 
 impl HostBudget {

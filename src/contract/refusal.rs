@@ -58,6 +58,13 @@ impl Refusal {
         Self::new(RefusalCode::TaskInvalid, message, hint)
     }
 
+    /// Names the field that could not be read. A bad effort has the same code in a task, a project file and the settings.
+    #[must_use]
+    pub fn about(self, field: impl fmt::Display) -> Self {
+        let is_effort = field.to_string().rsplit('.').next() == Some("reasoning_effort");
+        Self { code: if is_effort { RefusalCode::ReasoningEffortInvalid } else { self.code }, ..self }
+    }
+
     pub fn job_unknown(id: impl fmt::Display) -> Self {
         Self::new(
             RefusalCode::JobUnknown,

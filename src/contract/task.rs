@@ -6,16 +6,33 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_with::skip_serializing_none;
+use serde_with::{DeserializeFromStr, skip_serializing_none};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use super::{JobId, Refusal, limits, named_enum};
+use super::{JobId, Refusal, limits, not_one_of};
 
-named_enum! {
-    pub enum JobKind {
-        Execute = "execute",
-        Consult = "consult",
-        Review = "review",
-    }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum JobKind {
+    Execute,
+    Consult,
+    Review,
 }
 
 impl JobKind {
@@ -24,25 +41,59 @@ impl JobKind {
     }
 }
 
-named_enum! {
-    /// Reasoning effort, from least to most.
-    pub enum Effort {
-        None = "none",
-        Minimal = "minimal",
-        Low = "low",
-        Medium = "medium",
-        High = "high",
-        Xhigh = "xhigh",
-        Max = "max",
-    }
+/// Reasoning effort, from least to most.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
 }
 
-named_enum! {
-    /// When a message reaches the worker: in its running turn, or after it.
-    pub enum SteerMode {
-        Steer = "steer",
-        FollowUp = "follow_up",
-    }
+/// When a message reaches the worker: in its running turn, or after it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    DeserializeFromStr,
+    JsonSchema,
+    Display,
+    IntoStaticStr,
+    EnumString,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline, description = "")]
+pub enum SteerMode {
+    Steer,
+    FollowUp,
 }
 
 /// One piece of work for Grok.

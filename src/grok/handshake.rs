@@ -111,7 +111,7 @@ impl Handshake<'_, '_> {
     fn apply_model(&mut self, id: &str, catalog: &Catalog, mut state: Value) -> Result<bool, Halt> {
         let choice = catalog.choose(self.options)?;
         let kept_model = setting(&state, "model") == Some(&choice.model);
-        let effort = choice.effort.map(|effort| ("reasoning_effort", effort.as_str()));
+        let effort = choice.effort.map(|effort| ("reasoning_effort", effort.into_str()));
         for (name, wanted) in [("model", choice.model.as_str())].into_iter().chain(effort) {
             if setting(&state, name) != Some(wanted) {
                 let change = json!({"sessionId": id, "configId": name, "value": wanted});

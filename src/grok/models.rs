@@ -69,7 +69,7 @@ impl Catalog {
                 let detail = format!("{} has no effort {asked}; it offers {offered}", model.id);
                 return Err(stopped(ReasonCode::ModelUnknown, detail));
             }
-            let used = effort.map_or("its default", Effort::as_str);
+            let used = effort.map_or("its default", Into::<&str>::into);
             let detail = format!("{} has no effort {asked}, which the preset asks for; {used} was used", model.id);
             choice.warning = Some(Warning::new(WarningCode::EffortAdjusted, detail));
         }

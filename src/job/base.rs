@@ -4,21 +4,22 @@ use anyhow::{Context, Result};
 
 use super::context::Run;
 use super::handover::acknowledge;
-use super::history::{History, Work};
+use super::history::{History, InheritedBranch};
 use super::{Trail, branch};
 use crate::checkout::Base;
 use crate::contract::JobId;
 use crate::git::{Oid, Pin, Repo};
 use crate::process::Meanwhile;
 
-/// The base of a job that starts a branch. It is `None` for one that continues a branch.
+/// The base of a job that starts a new branch, which is worked out in the background. A job that continues a branch has
+/// none.
 pub(super) struct NewBase {
     pending: Option<Meanwhile<Result<Base>>>,
     fixed: Option<Base>,
 }
 
 impl NewBase {
-    /// Fixes it on another thread, and then lets the submitter return.
+    /// Starts to work out the base on another thread. Once the base is known, the submitter may return.
     pub fn start(run: &Run) -> Result<Self> {
         if run.store.thread(&run.spec.thread)?.iter().any(|job| job.branch.is_some()) {
             acknowledge(&run.spec.id);
@@ -47,9 +48,9 @@ impl NewBase {
     }
 }
 
-/// The base, and the commit that the worker starts on. Both go on the trail.
+/// Returns the base and the commit that the worker starts on, and records both in the job's trail.
 pub(super) fn starting_point(run: &Run, repo: &Repo, base: Option<Base>, history: &History) -> Result<(Base, Oid)> {
-    let Some(Work {
+    let Some(InheritedBranch {
         trail: Trail { base: Some(old_base), base_warnings, branch: Some(branch), commit: Some(commit), incomplete, .. },
         founder,
     }) = history.work.clone()
@@ -59,14 +60,14 @@ pub(super) fn starting_point(run: &Run, repo: &Repo, base: Option<Base>, history
         let commit = base.commit;
         return Ok((base, commit));
     };
-    // The branch's tip and not the job's last commit, so that what a person added is kept.
+    // The worker starts from the branch's tip, so that commits which a person has added since are kept.
     let tip = repo.branch_tip(&branch).or(Some(commit).filter(|commit| repo.has_commit(*commit)));
     let tip = tip.with_context(|| format!("the branch {branch} and its commit are gone; start a new job"))?;
     let is_untouched = tip == commit;
     let base = if is_untouched { old_base } else { moved_base(repo, tip, old_base, &founder)? };
     run.record(|trail| {
         (trail.base, trail.base_warnings, trail.branch) = (Some(base), base_warnings.clone(), Some(branch));
-        // A person who has added to the branch answers for its being whole.
+        // If a person has added to the branch, we take it that they have finished what the worker left undone.
         trail.incomplete = if is_untouched { incomplete } else { Vec::new() };
         trail.commit = Some(tip);
     })?;

@@ -1,4 +1,4 @@
-//! A write job's branch, which is the product.
+//! Publishing a write job's work as a branch, and describing that branch in the receipt.
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -15,7 +15,7 @@ pub(super) fn commit_message(spec: &Spec) -> String {
     format!("{}\n\n{TRAILER}: {}\n", spec.title(), spec.id)
 }
 
-/// It goes by the message, which a rebase keeps.
+/// Looks for the job's trailer in the commit message, because a rebase changes the id and keeps the message.
 pub(super) fn is_made_by(commit: &git2::Commit<'_>, job: &JobId) -> bool {
     commit.message_bytes().contains_str(format!("{TRAILER}: {job}"))
 }

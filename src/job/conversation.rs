@@ -22,7 +22,7 @@ pub(super) struct Conversation<'a> {
     run: &'a Run,
     launcher: Launcher,
     options: Options,
-    /// Started ahead of its turn.
+    /// The worker for the first turn, which is started early so that it is ready when the lane is.
     waiting: Option<Worker>,
     time_left: Duration,
 }

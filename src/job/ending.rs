@@ -1,4 +1,4 @@
-//! The last step of a job, however it went. Its supervisor takes it, or else the recovery after that one's death.
+//! The last step of every job. The supervisor takes it, or the recovery does if the supervisor has died.
 
 use anyhow::Result;
 
@@ -54,7 +54,7 @@ fn complete(store: &Store, spec: &Spec, trail: &mut Trail, mut receipt: Receipt,
     receipt
 }
 
-/// Commits the lane only if the worker had it: at other times it shows the base, a control tree or tests' leavings.
+/// Commits the lane only if the worker had it. At other times it may hold another tree, or files that the tests wrote.
 fn save_lane(store: &Store, spec: &Spec, trail: &mut Trail, receipt: &mut Receipt) -> Result<()> {
     let Some(mut lane) = trail.lane.as_ref().map(|root| Lane::reopen(root, &spec.id)).transpose()?.flatten() else {
         return Ok(());

@@ -10,16 +10,17 @@ use crate::contract::{JobId, Refusal};
 /// The one line that the supervisor reads.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Order<S> {
-    /// On some systems, an update gives an old server a new supervisor.
+    /// The submitter's version. After an update, an old server may start a supervisor of the new version, which then
+    /// refuses.
     pub version: String,
     pub spec: S,
 }
 
 /// The one line that a supervisor or a recovery answers. For a repeated `correlation_id`, the job is an earlier one.
-pub(super) type Answer = Result<JobId, Refusal>;
+pub(super) type SupervisorReply = Result<JobId, Refusal>;
 
-/// The submitter may have gone; the job does not depend on it.
-pub(super) fn answer(answer: &Answer) {
+/// Only the first answer is sent. A failed write is ignored, because the job goes on without its submitter.
+pub(super) fn answer(answer: &SupervisorReply) {
     static ANSWERED: Once = Once::new();
     ANSWERED.call_once(|| drop(writeln!(io::stdout(), "{}", serde_json::json!(answer))));
 }

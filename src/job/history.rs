@@ -10,7 +10,8 @@ use crate::git::Oid;
 use crate::grok::Session;
 use crate::store::{Job, Store};
 
-/// What any kind of job takes from the one that it resumes. The rest comes from the last job of its own kind.
+/// The task fields that are inherited from the resumed job, whatever its kind. All other fields come from the chain's
+/// last job of the same kind as the new one.
 const SHARED_FIELDS: &[&str] = &["model", "reasoning_effort", "max_turns", "timeout_seconds", "rules", "deny_tools"];
 
 /// Fills what a task leaves out from the job that it resumes. For a review, that includes the job under review.
@@ -26,7 +27,8 @@ pub(super) fn inherit(store: &Store, earlier: &Job, kind: JobKind, task: Task) -
             has_branch || task.objective.is_some(),
             refuse(format!("job {} left no branch to judge", earlier.id), "Give an `objective`.")
         );
-        // The branch may well be green, and `ok` would be taken to mean that this job's objective was met.
+        // Judging the branch again could give `ok`, which would wrongly suggest that the stopped job's objective was
+        // met.
         ensure!(
             !is_idle || task.objective.is_some(),
             refuse(
@@ -55,26 +57,28 @@ pub(super) fn inherit(store: &Store, earlier: &Job, kind: JobKind, task: Task) -
     Ok((serde_json::from_value(fields.into())?, reviewed))
 }
 
-/// As when it was cancelled in the queue, or named an unknown model. It has no bearing on the branch's verdict.
+/// Whether a job's worker never did anything, as when the job was cancelled in the queue. Such a job is left out when
+/// the branch is judged.
 fn came_to_nothing(spec: &Spec, trail: &Trail) -> bool {
     spec.has_worker() && !trail.has_worked
 }
 
-/// The chain of resumes up to a job, read when its turn has come.
+/// What the earlier jobs in a chain of resumes have left. It is read once the job leaves the queue, when they have all
+/// ended.
 #[derive(Default)]
 pub(super) struct History {
     pub session: Option<Session>,
-    pub work: Option<Work>,
+    pub work: Option<InheritedBranch>,
     /// The last write job that was `ok`, and its commit.
     accepted: Option<(JobId, Oid)>,
-    /// Of the write jobs, this one included.
+    /// The tasks of the chain's write jobs, including this job's.
     tasks: Vec<Task>,
 }
 
-/// The chain's branch.
+/// The branch that the earlier jobs in the chain have made.
 #[derive(Clone)]
-pub(super) struct Work {
-    /// Of the last job that worked on it or judged it.
+pub(super) struct InheritedBranch {
+    /// The trail of the last job that worked on the branch or judged it.
     pub trail: Trail,
     /// The job that made its first commit.
     pub founder: JobId,
@@ -94,7 +98,7 @@ impl History {
                 history.accepted = trail.commit.map(|commit| (job.id.clone(), commit));
             }
             history.tasks.push(earlier.task);
-            history.work = Some(Work { trail, founder: history.work.map_or(job.id, |work| work.founder) });
+            history.work = Some(InheritedBranch { trail, founder: history.work.map_or(job.id, |work| work.founder) });
         }
         history.tasks.push(spec.task.clone());
         Ok(history)

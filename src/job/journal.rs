@@ -9,14 +9,14 @@ use anyhow::Result;
 
 use crate::contract::{JobId, Part, Phase, Usage};
 use crate::secrets::redact_known;
-use crate::store::{Progress, Store};
+use crate::store::{JobProgress, Store};
 
 pub(super) struct Journal {
     store: Arc<Store>,
     job: JobId,
     events: File,
     started: Instant,
-    progress: Mutex<Progress>,
+    progress: Mutex<JobProgress>,
 }
 
 impl Journal {
@@ -26,9 +26,9 @@ impl Journal {
     }
 
     pub fn phase(&self, phase: Phase) {
-        self.log(phase.as_str());
+        self.log(phase.into_str());
         self.update(|progress| {
-            *progress = Progress { phase: Some(phase), usage: progress.usage.take(), ..Progress::default() }
+            *progress = JobProgress { phase: Some(phase), usage: progress.usage.take(), ..JobProgress::default() }
         });
     }
 
@@ -55,8 +55,8 @@ impl Journal {
         let _ = (&self.events).write_all(line.as_bytes());
     }
 
-    /// A job does not fail for want of a progress report.
-    fn update(&self, change: impl FnOnce(&mut Progress)) {
+    /// A failure to store the progress is only logged, because the job itself can go on.
+    fn update(&self, change: impl FnOnce(&mut JobProgress)) {
         let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
         change(&mut progress);
         if let Err(error) = self.store.set_progress(&self.job, &progress) {

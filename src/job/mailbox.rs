@@ -39,12 +39,12 @@ pub fn cancel(store: &Store, job: &JobId) -> Result<()> {
     if was_heard { Ok(()) } else { stored }
 }
 
-/// The supervisor's end.
+/// The supervisor's side of steering and cancelling.
 pub(super) struct Mailbox {
     pub control: Control,
     store: Arc<Store>,
     job: JobId,
-    /// Accepted from their senders in the moment when the worker's turn was ending.
+    /// Messages that were accepted just as the worker's turn was ending, too late for it to take them.
     late: Mutex<Vec<String>>,
 }
 
@@ -82,7 +82,7 @@ impl Mailbox {
         self.late().extend(texts);
     }
 
-    /// Names each message that was accepted and that no turn will take.
+    /// Closes the mailbox for good, and returns a warning for each accepted message that the worker never got.
     pub fn give_up(&self) -> Vec<Warning> {
         let late = self.close().unwrap_or_default();
         self.control.close().into_iter().chain(late.iter().map(|text| grok::undelivered(text))).collect()

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::base::NewBase;
 use super::context::Run;
 use super::conversation::Conversation;
+use super::ending::Ending;
 use super::history::History;
 use super::queue;
 use super::workbench::Workbench;
@@ -17,16 +18,18 @@ use crate::contract::{Receipt, Status};
 use crate::grok::brief;
 use crate::verify::{self, Verdict};
 
-pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
+pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<Ending> {
     // Fixing the base, starting Grok and filling the lane each take time, so they overlap.
     let mut base = NewBase::start(run)?;
-    // The submitter waits for the base, and must not wait for the queue to hear that there is none.
+    // If the snapshot fails, the job ends before it queues, so that the submitter hears of it at once.
     queue::wait_for_turn(run, || base.wait().map(drop))?;
     let history = History::load(&run.store, &run.spec)?;
     let mut bench = Workbench::lease(run, &history)?;
     let mut conversation = run.spec.has_worker().then(|| bench.start_worker(history.session.clone())).transpose()?;
     bench.clear_lane(receipt)?;
-    bench.prepare(base.wait()?, &history, conversation.as_mut(), receipt)?;
+    if let Some(failure) = bench.prepare(base.wait()?, &history, conversation.as_mut(), receipt)? {
+        return Ok(Ending::Failed(failure));
+    }
 
     let verdict = match conversation {
         Some(conversation) => work_and_repair(run, &mut bench, conversation, receipt)?,
@@ -46,7 +49,8 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
         }
         receipt.next = Some(format!("grok-delegate apply {}", accepted.unwrap_or(&run.spec.id)));
     }
-    bench.finish(&verdict.show_first, receipt)
+    bench.finish(&verdict.show_first, receipt)?;
+    Ok(Ending::Judged)
 }
 
 fn work_and_repair(

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::context::Run;
-use super::{Watch, recover};
+use super::{EndWatch, recover};
 use crate::contract::Phase;
 use crate::process;
 
@@ -37,7 +37,7 @@ pub(super) fn wait_for_turn(run: &Run, mut before_waiting: impl FnMut() -> Resul
         };
         let watch = watch.get_or_insert_with(|| {
             run.journal.phase(Phase::Queued);
-            Watch::new(&run.cancel)
+            EndWatch::new(&run.cancel)
         });
         run.journal.waiting(format!("waiting for {cause}"));
         before_waiting()?;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::context::Run;
 use super::conversation::Conversation;
+use super::ending::Ending;
 use super::handover::acknowledge;
 use super::history::History;
 use super::{Trail, queue};
@@ -16,11 +17,11 @@ use crate::receipt::write_diff;
 
 const REVIEWED_DIFF: &str = "reviewed.diff";
 
-pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
+pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<Ending> {
     let Some(mut prompt) = prompt(run)? else {
         receipt.status = Status::NoChanges;
         receipt.hint = Some("There is no change to review. To review commits, pass `base_ref`.".to_owned());
-        return Ok(());
+        return Ok(Ending::Judged);
     };
     acknowledge(&run.spec.id);
     queue::wait_for_turn(run, || Ok(()))?;
@@ -31,15 +32,15 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<()> {
     receipt.sandbox = Some(run.sandbox_name());
     let launcher = run.reading_launcher(vec![run.files.folder.join(REVIEWED_DIFF)])?;
     let turn = Conversation::start(run, &launcher, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
-    // With a schema, the text is the same JSON once more.
+    // With a schema, the answer's text only repeats `structured`, so it is left out.
     receipt.answer = Some(turn.answer).filter(|answer| !answer.is_empty() && turn.structured.is_none());
     receipt.structured = turn.structured;
     match turn.end {
         WorkerEnd::Finished => receipt.status = Status::Ok,
         WorkerEnd::Cancelled => receipt.status = Status::Cancelled,
-        WorkerEnd::Stopped(reason) => bail!(reason),
+        WorkerEnd::Stopped(reason) => return Ok(Ending::Failed(reason)),
     }
-    Ok(())
+    Ok(Ending::Judged)
 }
 
 /// `None` for a review with nothing to look at.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::ending::{Ending, wind_up};
-use super::handover::{Answer, answer};
+use super::handover::{SupervisorReply, answer};
 use super::spec::Spec;
 use super::trail::Trail;
 use crate::contract::{JobId, Reason, ReasonCode, Receipt, Status};
@@ -34,7 +34,7 @@ pub fn settle(store: &Store, job: Job) -> Result<Job> {
     let mut recovery = process::detached_self()?;
     recovery.args([COMMAND, job.id.as_str()]).current_dir(store.folder()).env_remove(JOB_MARKER).stderr(Stdio::null());
     let said = recovery.output().context("cannot start to wind up a dead job")?.stdout;
-    if let Ok(Err(refusal)) = serde_json::from_slice::<Answer>(&said) {
+    if let Ok(Err(refusal)) = serde_json::from_slice::<SupervisorReply>(&said) {
         bail!(refusal);
     }
     reread()?.with_context(|| format!("job {} has died, and could not be wound up", job.id))
@@ -72,7 +72,7 @@ fn end_dead_job(id: &JobId, sessions: &[u32]) -> Result<()> {
 }
 
 fn interrupted(store: &Store, job: &Job) -> Result<Receipt> {
-    let phase = job.progress.phase.map_or("queued", |phase| phase.as_str());
+    let phase = job.progress.phase.map_or("queued", |phase| phase.into_str());
     let reason = Reason::new(ReasonCode::Interrupted, format!("the job's supervisor died while it was {phase}"));
     let mut receipt = Receipt { job_id: job.id.clone(), usage: job.progress.usage.clone(), ..Receipt::default() };
     let (spec, mut trail) = match (store.read::<Spec>(&job.id)?, store.read::<Trail>(&job.id)?) {

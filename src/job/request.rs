@@ -16,7 +16,7 @@ use crate::store::{Job, Store};
 use crate::{ecosystem, grok};
 
 /// A task that has passed the gate.
-pub struct Request<'a> {
+pub struct GatedTask<'a> {
     pub home: &'a Home,
     pub settings: &'a Settings,
     pub store: &'a Store,
@@ -31,8 +31,8 @@ pub struct Request<'a> {
 
 impl Spec {
     /// A write job with neither an objective nor a job to resume only runs the tests, as `init --check` does.
-    pub fn new(request: Request<'_>) -> Result<Self> {
-        let Request { home, settings, store, root, project, kind, task, resumed, reviewed, owner } = request;
+    pub fn new(request: GatedTask<'_>) -> Result<Self> {
+        let GatedTask { home, settings, store, root, project, kind, task, resumed, reviewed, owner } = request;
         if let Some(job) = resumed.iter().chain(&reviewed).find(|job| !job.status.has_ended()) {
             let hint = "Wait for it with grok_agent_poll; to redirect it now, use grok_agent_steer.";
             bail!(Refusal::new(RefusalCode::JobNotEnded, format!("job {} is still {}", job.id, job.status), hint));
@@ -98,7 +98,7 @@ pub fn test_commands(root: &Path, project: &ProjectFile, task: &Task) -> Vec<Str
     if commands.is_empty() { ecosystem::detect_test_commands(root) } else { commands }
 }
 
-/// Hosts think in the checkout's absolute paths.
+/// Hosts often give absolute paths in the checkout, and the job works in a lane.
 fn make_paths_relative(task: &mut Task, root: &Path) {
     for entry in [&mut task.expected_artifacts, &mut task.allowed_paths].into_iter().flatten().flatten() {
         if let Ok(relative) = Path::new(entry).strip_prefix(root) {

@@ -17,9 +17,9 @@ pub struct Spec {
     pub id: JobId,
     pub kind: JobKind,
     pub root: PathBuf,
-    /// Only a consult can do without one.
+    /// The project's repository. Only a consult can run outside one.
     pub checkout: Option<Checkout>,
-    /// With what it inherits, its paths relative, and its schema spelled out.
+    /// The task, completed: inherited fields are filled in, paths are relative, and a named schema is expanded.
     #[serde(deserialize_with = "known_fields")]
     pub task: Task,
     #[serde(deserialize_with = "known_fields")]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::Spec;
-use super::handover::{Answer, Order};
+use super::handover::{Order, SupervisorReply};
 use crate::contract::JobId;
 use crate::process::{self, JOB_MARKER};
 use crate::store::Store;
@@ -48,7 +48,7 @@ pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
             line => break line.unwrap_or_default(),
         }
     };
-    let answer = serde_json::from_str::<Answer>(&line);
+    let answer = serde_json::from_str::<SupervisorReply>(&line);
     // Once the row is written there is a job, even if its supervisor is slow to answer or has died.
     if answer.as_ref().is_ok_and(|answer| answer.as_ref() == Ok(&spec.id)) || store.job(&spec.id)?.is_some() {
         return Ok(spec.id.clone());

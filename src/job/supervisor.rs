@@ -21,7 +21,7 @@ use crate::process::{self, Cancel, FileLock};
 use crate::settings::{Home, Settings, Transport};
 use crate::store::{Inserted, NewJob, Store};
 
-enum Opened {
+enum Admission {
     New(Box<Run>, FileLock),
     Existing(JobId),
 }
@@ -31,12 +31,12 @@ pub fn supervise() -> Result<()> {
         return Ok(());
     }
     match open() {
-        Ok(Opened::New(run, lock)) => {
+        Ok(Admission::New(run, lock)) => {
             // If the receipt cannot be stored, the guard is not dismissed and tries again.
             see_through(&run, lock).unwrap_or_else(|error| tracing::error!("cannot end the job: {error:#}"));
             process::exit_with_own_tools();
         }
-        Ok(Opened::Existing(id)) => answer(&Ok(id)),
+        Ok(Admission::Existing(id)) => answer(&Ok(id)),
         Err(error) => answer(&Err(error.into())),
     }
     Ok(())
@@ -58,7 +58,7 @@ fn see_through(run: &Run, lock: FileLock) -> Result<()> {
     Ok(())
 }
 
-fn open() -> Result<Opened> {
+fn open() -> Result<Admission> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let order: Order<Value> = serde_json::from_str(&line)?;
@@ -93,10 +93,10 @@ fn open() -> Result<Opened> {
         takes_messages: spec.has_worker() && settings.transport == Transport::Acp,
     };
     if let Inserted::Existing(id) = store.insert(&job, &spec)? {
-        return Ok(Opened::Existing(id));
+        return Ok(Admission::Existing(id));
     }
     let run = Run { spec, home, settings, store, files, cancel, journal, mailbox, trail: Mutex::default() };
-    Ok(Opened::New(Box::new(run), lock))
+    Ok(Admission::New(Box::new(run), lock))
 }
 
 impl Run {
@@ -109,14 +109,15 @@ impl Run {
             outcome.unwrap_or_else(|_| Err(anyhow!("a fault in grok-delegate; see {}", self.files.log().display())));
         receipt.warnings.extend(self.mailbox.give_up());
         let ending = match (outcome, process::stuck_tool()) {
-            (Ok(()), None) => Ending::Judged,
+            (Ok(Ending::Judged), None) => Ending::Judged,
             _ if self.cancel.is_cancelled() => Ending::Cancelled,
             // Even a verdict counts for nothing then, as a step may have made do without git's answer.
             (_, Some(stuck)) => Ending::Failed(Reason::new(ReasonCode::TimedOut, stuck)),
-            (Err(error), None) => Ending::Failed(error.downcast().unwrap_or_else(|error| {
+            (Ok(ending), None) => ending,
+            (Err(error), None) => {
                 let code = if receipt.usage.is_some() { ReasonCode::Interrupted } else { ReasonCode::SetupFailed };
-                Reason::new(code, format!("{error:#}"))
-            })),
+                Ending::Failed(Reason::new(code, format!("{error:#}")))
+            }
         };
         wind_up(&self.store, &self.spec, &mut self.trail(), receipt, ending)
     }

@@ -20,13 +20,14 @@ pub struct Trail {
     /// The commit that the diff is against.
     #[serde(with = "As::<Option<Hex>>")]
     pub base: Option<Oid>,
-    /// What was said of the base, which holds for each job on the branch.
+    /// Warnings about the base. Every job that resumes the branch repeats them.
     pub base_warnings: Vec<Warning>,
     pub branch: Option<String>,
     /// Where the job last saw or put its branch.
     #[serde(with = "As::<Option<Hex>>")]
     pub commit: Option<Oid>,
-    /// Why that commit is not the whole work, which no test of it could show. Judging it again does not clear these.
+    /// Reasons why the commit is unfinished, such as a worker that was stopped. Tests cannot show that, so these still
+    /// block when the branch is judged again.
     pub incomplete: Vec<Reason>,
     /// The job's worker finished a turn, or changed something.
     pub has_worked: bool,

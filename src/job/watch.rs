@@ -15,9 +15,9 @@ use crate::store::Store;
 static WATCHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 static CHANGED: Condvar = Condvar::new();
 
-pub struct Watch(Cancel);
+pub struct EndWatch(Cancel);
 
-impl Watch {
+impl EndWatch {
     pub fn new(cancel: &Cancel) -> Self {
         cancel.on_cancel(|| {
             // With the mutex held, no waiter is between its check and its sleep.
@@ -31,7 +31,7 @@ impl Watch {
     pub fn until_one_ends<'a>(&self, store: &Store, jobs: impl IntoIterator<Item = &'a JobId>, timeout: Duration) {
         let locks: Vec<_> = jobs.into_iter().map(|job| store.files(job).lock()).collect();
         let mut held = watched();
-        for lock in locks.iter().filter(|lock| held.insert(lock.to_path_buf())).cloned() {
+        for lock in locks.clone().into_iter().filter(|lock| held.insert(lock.clone())) {
             std::thread::spawn(move || {
                 drop(FileLock::share(&lock));
                 watched().remove(&lock);

@@ -75,14 +75,15 @@ impl<'a> Workbench<'a> {
         Ok(())
     }
 
-    /// Fills the lane with the base, or with the branch of the job that this one resumes.
+    /// Fills the lane with the base, or with the branch of the job that this one resumes. Returns why the set-up failed,
+    /// if it did.
     pub fn prepare(
         &mut self,
         base: Option<Base>,
         history: &History,
         conversation: Option<&mut Conversation<'_>>,
         receipt: &mut Receipt,
-    ) -> Result<()> {
+    ) -> Result<Option<Reason>> {
         let (base, commit) = base::starting_point(self.run, &self.repo, base, history)?;
         receipt.warnings.extend(base.warnings.iter().cloned());
         receipt.sandbox = Some(self.run.sandbox_name());
@@ -96,10 +97,10 @@ impl<'a> Workbench<'a> {
         let prepared = self.lane.provide(&self.setup)?;
         receipt.warnings.extend(prepared.warnings);
         self.run.require_not_cancelled()?;
-        let Some(mut reason) = prepared.failure else { return Ok(()) };
+        let Some(mut reason) = prepared.failure else { return Ok(None) };
         let advice = self.run.explain_denied_read(&self.setup.launcher, &self.lane.directory(), &self.setup.log);
         reason.detail.extend(advice.map(|advice| format!("\n{advice}")));
-        Err(reason.into())
+        Ok(Some(reason))
     }
 
     pub fn brief(&self) -> String {
@@ -169,7 +170,8 @@ impl<'a> Workbench<'a> {
         Ok(verdict)
     }
 
-    /// The lane is free before any waiter wakes, or the next job would have to build a cold one.
+    /// Describes the branch and releases the lane. That happens before any waiter wakes, so the next job finds this
+    /// lane free and warm.
     pub fn finish(self, show_first: &[RepoPath], receipt: &mut Receipt) -> Result<()> {
         branch::describe(&self.repo, &self.run.files, &self.run.trail(), show_first, receipt)?;
         receipt.worktree_path = receipt.commit.as_ref().map(|_| self.lane.path().to_string_lossy().into_owned());
@@ -177,7 +179,8 @@ impl<'a> Workbench<'a> {
             let (launcher, log) = (self.run.without_logins(&self.setup.launcher, Audience::Tests)?, &self.setup.log);
             receipt.hint = self.run.explain_denied_read(&launcher, &self.lane.directory(), log).or(receipt.hint.take());
         }
-        // The verdict stands: it is about the branch, and the next job mends the lane.
+        // A lane that cannot be released does not change the verdict, which is about the branch. The next job mends the
+        // lane.
         if let Err(error) = self.lane.release() {
             tracing::warn!("cannot release the lane: {error:#}");
         }

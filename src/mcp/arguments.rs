@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use serde_with::DeserializeFromStr;
+use strum::{EnumString, VariantNames};
 
-use crate::contract::{HostBudget, JobId, JobKind, Part, Preset, SteerMode, Task, named_enum};
+use crate::contract::{HostBudget, JobId, JobKind, Part, Preset, SteerMode, Task, not_one_of};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Start {
+pub struct StartCall {
     #[serde(default)]
     pub task: Task,
     /// The job whose change to review.
@@ -21,7 +23,7 @@ pub struct Start {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Poll {
+pub struct PollCall {
     pub job_id: Option<String>,
     pub job_ids: Option<Vec<String>>,
     pub wait_seconds: Option<f64>,
@@ -33,7 +35,7 @@ pub struct Poll {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Steer {
+pub struct SteerCall {
     pub job_id: String,
     pub message: String,
     /// steer (default): into the running turn. follow_up: after it.
@@ -42,35 +44,35 @@ pub struct Steer {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct OneJob {
+pub struct OneJobCall {
     pub job_id: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Nothing {}
+pub struct BareCall {}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Project {
+pub struct ProjectCall {
     pub project_root: Option<PathBuf>,
     pub preset: Option<Preset>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Economy {
+pub struct EconomyCall {
     pub project_root: Option<PathBuf>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Update {
+pub struct UpdateCall {
     pub confirm: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct SessionBegin {
+pub struct SessionBeginCall {
     pub goal: String,
     /// How large receipts are.
     pub host_budget: Option<HostBudget>,
@@ -83,21 +85,23 @@ pub struct SessionBegin {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Session {
+pub struct SessionCall {
     /// Default: the latest.
     pub session_id: Option<String>,
 }
 
-named_enum! {
-    pub enum HookEvent {
-        PostToolUse = "PostToolUse",
-        UserPromptSubmit = "UserPromptSubmit",
-        Stop = "Stop",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema, EnumString, VariantNames)]
+#[strum(serialize_all = "PascalCase", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+#[schemars(inline)]
+pub enum HookEvent {
+    PostToolUse,
+    UserPromptSubmit,
+    Stop,
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Collect {
+pub struct CollectCall {
     pub event: HookEvent,
     pub session: Option<String>,
     #[schemars(extend("type" = ["boolean", "string"]))]

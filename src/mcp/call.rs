@@ -1,7 +1,6 @@
 //! One tool call, from its arguments to its result.
-//!
-//! Results are text blocks only: where `structuredContent` is present, hosts either hide the text or show both.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,8 +11,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::catalog::ToolName;
-use super::{Server, arguments, host, tasks};
-use crate::bridge::{Bridge, Declared, JobRow, Wait};
+use super::conversation::Conversations;
+use super::wire::{blocks, describe};
+use super::{arguments, hooks, host, tasks};
+use crate::bridge::{Bridge, Declared, Wait};
 use crate::contract::json::from_arguments;
 use crate::contract::{HostBudget, JobId, JobKind, Part, Refusal, SteerMode, Task, limits};
 use crate::process::Cancel;
@@ -27,7 +28,8 @@ const CANCEL_WAIT_SECONDS: f64 = 30.0;
 const LISTED_JOBS: usize = 20;
 
 pub(super) struct Call {
-    pub server: Server,
+    pub conversations: Arc<Conversations>,
+    pub updater: Option<Updater>,
     pub context: RequestContext<RoleServer>,
     pub declared: Declared,
     /// Raised when the host gives up on the call.
@@ -42,66 +44,65 @@ impl Call {
         })
     }
 
-    pub fn owner(&self) -> String {
-        self.server.conversations.owner(&self.context.meta)
-    }
-
     fn updater(&self) -> Result<&Updater> {
-        self.server.updater.as_ref().context("there is no home folder")
+        self.updater.as_ref().context("there is no home folder")
     }
 
     fn dispatch(&self, tool: ToolName, given: Value) -> Result<CallToolResponse> {
-        let mut bridge = Bridge::for_host(self.declared.clone(), self.owner())?;
+        let mut bridge = Bridge::for_host(self.declared.clone(), self.conversations.owner(&self.context.meta))?;
         match tool {
             ToolName::Execute => self.start(&mut bridge, JobKind::Execute, from_arguments(given)?),
             ToolName::Consult => self.start(&mut bridge, JobKind::Consult, from_arguments(given)?),
             ToolName::Review => self.start(&mut bridge, JobKind::Review, from_arguments(given)?),
             ToolName::Poll => self.poll(&bridge, from_arguments(given)?),
             ToolName::Steer => {
-                let arguments::Steer { job_id, message, mode } = from_arguments(given)?;
+                let arguments::SteerCall { job_id, message, mode } = from_arguments(given)?;
                 let (id, mode) = (job_id.parse()?, mode.unwrap_or(SteerMode::Steer));
                 bridge.steer(&id, &message, mode)?;
                 report(&bridge, json!({"job_id": id, "accepted": true, "mode": mode}))
             }
             ToolName::Cancel => {
-                let id = from_arguments::<arguments::OneJob>(given)?.job_id.parse()?;
+                let id = from_arguments::<arguments::OneJobCall>(given)?.job_id.parse()?;
                 bridge.cancel(&id)?;
                 self.result(&bridge, &id, Some(CANCEL_WAIT_SECONDS))
             }
             ToolName::Status => report(&bridge, bridge.status(self.updater()?)),
             ToolName::Project => {
-                let arguments::Project { project_root, preset } = from_arguments(given)?;
+                let arguments::ProjectCall { project_root, preset } = from_arguments(given)?;
                 report(&bridge, bridge.project(project_root.as_deref(), preset)?)
             }
-            ToolName::Economy => {
-                report(&bridge, bridge.economy(from_arguments::<arguments::Economy>(given)?.project_root.as_deref())?)
-            }
-            ToolName::Update => match from_arguments::<arguments::Update>(given)?.confirm {
+            ToolName::Economy => report(
+                &bridge,
+                bridge.economy(from_arguments::<arguments::EconomyCall>(given)?.project_root.as_deref())?,
+            ),
+            ToolName::Update => match from_arguments::<arguments::UpdateCall>(given)?.confirm {
                 Some(true) => report(&bridge, self.updater()?.start()?),
                 _ => report(&bridge, self.updater()?.preview()?),
             },
             ToolName::Collect => {
-                Ok(blocks(Bounded { json: self.collect(&mut bridge, from_arguments(given)?)?.to_string(), text: None })
-                    .into())
+                let answer =
+                    hooks::collect(&mut bridge, &self.conversations, &self.context.meta, from_arguments(given)?)?;
+                Ok(blocks(Bounded { json: answer.to_string(), text: None }).into())
             }
             ToolName::SessionBegin => self.begin_session(&bridge, from_arguments(given)?),
-            ToolName::SessionNext => {
-                report(&bridge, bridge.next_step(from_arguments::<arguments::Session>(given)?.session_id.as_deref())?)
-            }
+            ToolName::SessionNext => report(
+                &bridge,
+                bridge.next_step(from_arguments::<arguments::SessionCall>(given)?.session_id.as_deref())?,
+            ),
             ToolName::SessionEnd => {
-                let id = bridge.session_job(from_arguments::<arguments::Session>(given)?.session_id.as_deref())?;
+                let id = bridge.session_job(from_arguments::<arguments::SessionCall>(given)?.session_id.as_deref())?;
                 self.result(&bridge, &id, None)
             }
         }
     }
 
-    fn start(&self, bridge: &mut Bridge, kind: JobKind, start: arguments::Start) -> Result<CallToolResponse> {
+    fn start(&self, bridge: &mut Bridge, kind: JobKind, start: arguments::StartCall) -> Result<CallToolResponse> {
         ensure!(
             start.job_id.is_none() || kind == JobKind::Review,
             Refusal::task_invalid(format!("{kind} takes no `job_id`"), "To continue a job, pass `task.resume`.")
         );
         let id = bridge.submit(kind, start.task, start.job_id.as_ref())?;
-        self.server.conversations.started(&self.context.meta, id.as_str());
+        self.conversations.started(&self.context.meta, id.as_str());
         let has_tasks = self.context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
         if has_tasks && start.wait_seconds.is_none() {
             return Ok(tasks::create(bridge, &id)?.into());
@@ -109,7 +110,7 @@ impl Call {
         self.result(bridge, &id, start.wait_seconds)
     }
 
-    fn poll(&self, bridge: &Bridge, poll: arguments::Poll) -> Result<CallToolResponse> {
+    fn poll(&self, bridge: &Bridge, poll: arguments::PollCall) -> Result<CallToolResponse> {
         let ids = poll.job_id.into_iter().chain(poll.job_ids.into_iter().flatten());
         let ids = ids.map(|id| id.parse()).collect::<Result<Vec<JobId>, _>>()?;
         ensure!(ids.len() <= limits::QUEUE_DEPTH, Refusal::task_invalid("too many `job_ids`", "Pass 256 at most."));
@@ -134,18 +135,18 @@ impl Call {
         }
     }
 
-    fn begin_session(&self, bridge: &Bridge, begin: arguments::SessionBegin) -> Result<CallToolResponse> {
+    fn begin_session(&self, bridge: &Bridge, begin: arguments::SessionBeginCall) -> Result<CallToolResponse> {
         let task = Task { objective: Some(begin.goal), ..from_arguments(begin.task.into())? };
         let (intent, budget) =
             (begin.intent.unwrap_or(JobKind::Execute), begin.host_budget.unwrap_or(HostBudget::Normal));
         let id = bridge.begin_session(intent, budget, task)?;
-        self.server.conversations.started(&self.context.meta, &id);
+        self.conversations.started(&self.context.meta, &id);
         report(bridge, json!({"session_id": id, "next": "grok_agent_session_next"}))
     }
 
     fn result(&self, bridge: &Bridge, id: &JobId, seconds: Option<f64>) -> Result<CallToolResponse> {
         self.wait(bridge, std::slice::from_ref(id), seconds)?;
-        // Nobody would read it, and a hook can still deliver it.
+        // The host has given up on this call. The result stays undelivered, so that a hook can still hand it over.
         ensure!(!self.cancel.is_cancelled(), "the call was cancelled");
         Ok(blocks(bridge.result_for_host(id, usize::MAX)?).into())
     }
@@ -162,17 +163,6 @@ impl Call {
             let _ = tokio::runtime::Handle::current().block_on(self.context.peer.notify_progress(progress));
         })
     }
-}
-
-/// One line on what a job is doing.
-pub(super) fn describe(row: &JobRow) -> String {
-    let state = row.phase.map_or(row.status.as_str(), |phase| phase.as_str());
-    let activity = row.activity.as_ref().map(|activity| format!(": {activity}")).unwrap_or_default();
-    receipt::cleaned_text(&format!("{} {state}{activity}", row.job_id))
-}
-
-pub(super) fn blocks(result: Bounded) -> CallToolResult {
-    CallToolResult::success([result.json].into_iter().chain(result.text).map(ContentBlock::text).collect())
 }
 
 fn report(bridge: &Bridge, value: impl Serialize) -> Result<CallToolResponse> {

@@ -5,31 +5,32 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::arguments;
-use crate::contract::{JobKind, TOOL_PREFIX, Task, named_enum};
+use crate::contract::{JobKind, TOOL_PREFIX, Task};
 
-named_enum! {
-    pub enum ToolName {
-        Execute = "execute",
-        Consult = "consult",
-        Review = "review",
-        Poll = "poll",
-        Steer = "steer",
-        Cancel = "cancel",
-        Status = "status",
-        Project = "project",
-        Economy = "economy",
-        Update = "update",
-        SessionBegin = "session_begin",
-        SessionNext = "session_next",
-        SessionEnd = "session_end",
-        Collect = "collect",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+pub enum ToolName {
+    Execute,
+    Consult,
+    Review,
+    Poll,
+    Steer,
+    Cancel,
+    Status,
+    Project,
+    Economy,
+    Update,
+    SessionBegin,
+    SessionNext,
+    SessionEnd,
+    Collect,
 }
 
 pub fn tools() -> Vec<Tool> {
-    ToolName::ALL.iter().map(|name| name.tool()).collect()
+    ToolName::VARIANTS.iter().map(|name| name.tool()).collect()
 }
 
 impl ToolName {
@@ -67,30 +68,32 @@ impl ToolName {
                 "Get Grok's findings on a job's change, else on the checkout's changes since base_ref (default HEAD).",
                 start_schema(JobKind::Review),
             ),
-            Self::Poll => {
-                ("Wait for a job's receipt, or page a part. Several or no ids list jobs.", schema::<arguments::Poll>())
-            }
-            Self::Steer => ("Send a running job a message.", schema::<arguments::Steer>()),
-            Self::Cancel => ("Stop a job and keep its work.", schema::<arguments::OneJob>()),
-            Self::Status => ("Grok's login and models, roots, confinement, budget.", schema::<arguments::Nothing>()),
-            Self::Project => {
-                ("Read the project's opt-in, or set the preset that the user chose.", schema::<arguments::Project>())
-            }
-            Self::Economy => ("Grok's tokens and cost, beside bytes returned.", schema::<arguments::Economy>()),
-            Self::Update => ("Preview a self-upgrade; with confirm, carry it out.", schema::<arguments::Update>()),
+            Self::Poll => (
+                "Wait for a job's receipt, or page a part. Several or no ids list jobs.",
+                schema::<arguments::PollCall>(),
+            ),
+            Self::Steer => ("Send a running job a message.", schema::<arguments::SteerCall>()),
+            Self::Cancel => ("Stop a job and keep its work.", schema::<arguments::OneJobCall>()),
+            Self::Status => ("Grok's login and models, roots, confinement, budget.", schema::<arguments::BareCall>()),
+            Self::Project => (
+                "Read the project's opt-in, or set the preset that the user chose.",
+                schema::<arguments::ProjectCall>(),
+            ),
+            Self::Economy => ("Grok's tokens and cost, beside bytes returned.", schema::<arguments::EconomyCall>()),
+            Self::Update => ("Preview a self-upgrade; with confirm, carry it out.", schema::<arguments::UpdateCall>()),
             Self::SessionBegin => ("Open a guided loop, then call session_next until done.", session_schema()),
-            Self::SessionNext => ("The loop's next card: do what it says.", schema::<arguments::Session>()),
-            Self::SessionEnd => ("The loop's receipt.", schema::<arguments::Session>()),
-            Self::Collect => ("For hooks, not models.", schema::<arguments::Collect>()),
+            Self::SessionNext => ("The loop's next card: do what it says.", schema::<arguments::SessionCall>()),
+            Self::SessionEnd => ("The loop's receipt.", schema::<arguments::SessionCall>()),
+            Self::Collect => ("For hooks, not models.", schema::<arguments::CollectCall>()),
         }
     }
 }
 
 fn start_schema(kind: JobKind) -> JsonObject {
-    // What `execute` explains is not explained again.
+    // To keep the list small, a field is described only in the first tool that has it.
     let explained = |field: &str| kind.writes() || (field == "schema" && kind == JobKind::Consult);
     let mut task = json!({"type": "object", "properties": task_fields(|field| Task::takes(kind, field), explained)});
-    let mut start = Value::from(schema::<arguments::Start>());
+    let mut start = Value::from(schema::<arguments::StartCall>());
     if kind == JobKind::Consult {
         task["required"] = json!(["objective"]);
     }
@@ -106,7 +109,7 @@ fn start_schema(kind: JobKind) -> JsonObject {
 }
 
 fn session_schema() -> JsonObject {
-    let mut begin = Value::from(schema::<arguments::SessionBegin>());
+    let mut begin = Value::from(schema::<arguments::SessionBeginCall>());
     for (field, schema) in task_fields(|field| field != "objective", |_| false) {
         begin["properties"][field] = schema;
     }

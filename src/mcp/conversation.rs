@@ -10,17 +10,17 @@ use rmcp::model::RequestMetaObject;
 use crate::contract::JobId;
 
 #[derive(Default)]
-pub(super) struct Conversations(Mutex<State>);
+pub(super) struct Conversations(Mutex<KnownConversation>);
 
-struct State {
+struct KnownConversation {
     session: Option<String>,
-    /// Stands for the conversation where the host names none.
+    /// A name for this server, used as the owner of jobs when the host names no conversation.
     server: String,
     /// Jobs and guided sessions started since the last hook.
     unconfirmed: Vec<String>,
 }
 
-impl Default for State {
+impl Default for KnownConversation {
     fn default() -> Self {
         let session = std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty());
         Self { session, server: format!("server-{}", JobId::random()), unconfirmed: Vec::new() }
@@ -39,16 +39,16 @@ impl Conversations {
         }
     }
 
-    /// Notes a hook's session, and returns what turns out to be that session's.
+    /// Notes the session that a hook has named, and returns the jobs and guided sessions that belong to it.
     pub fn hear(&self, session: String, is_new_prompt: bool) -> Vec<String> {
         let mut state = self.state();
         let unconfirmed = std::mem::take(&mut state.unconfirmed);
         let earlier = state.session.replace(session);
-        // What was started before a prompt was started by the conversation of that time.
+        // A new prompt may open a new conversation, so what was started before it stays with the earlier one.
         if is_new_prompt && earlier.is_some() { Vec::new() } else { unconfirmed }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, KnownConversation> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -89,7 +89,7 @@ async fn converse(stream: TcpStream, app: axum::Router, admitted: Admitted) {
     }
 }
 
-/// Needed on loopback too, which every user and program on the machine can reach.
+/// A token is needed even on loopback, which every user and program on the machine can reach.
 fn require_token(settings: Settings) -> Result<Arc<str>, Refusal> {
     let is_usable = |token: &&str| token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic());
     settings.http_token.as_deref().map(str::trim).filter(is_usable).map(Arc::from).ok_or_else(|| {

@@ -10,6 +10,7 @@ mod http;
 mod server;
 mod stdio;
 mod tasks;
+mod wire;
 
 pub use catalog::tools;
 pub use http::serve_http;

@@ -28,9 +28,9 @@ const INSTRUCTIONS: &str = "Delegate a coding job to Grok in one call: grok_agen
 
 #[derive(Clone)]
 pub struct Server {
-    pub(super) conversations: Arc<Conversations>,
+    conversations: Arc<Conversations>,
     /// Made at the start, since it must notice when the binary is replaced. `None` without a home folder.
-    pub(super) updater: Option<Updater>,
+    updater: Option<Updater>,
     is_remote: bool,
 }
 
@@ -85,7 +85,8 @@ impl ServerHandler for Server {
             },
         };
         let (cancel, cancelled) = (Cancel::default(), context.ct.clone());
-        let call = Call { server: self.clone(), context, declared, cancel: cancel.clone() };
+        let (conversations, updater) = (self.conversations.clone(), self.updater.clone());
+        let call = Call { conversations, updater, context, declared, cancel: cancel.clone() };
         let arguments = request.arguments.unwrap_or_default().into();
         tokio::select! {
             response = blocking(move || Ok(call.respond(tool, arguments))) => response,

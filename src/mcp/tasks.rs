@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPayload, TaskStatus};
 
-use super::call::{blocks, describe};
+use super::wire::{blocks, describe};
 use crate::bridge::{Bridge, Declared};
 use crate::contract::JobId;
 use crate::store::Job;
@@ -17,7 +17,7 @@ pub(super) fn create(bridge: &mut Bridge, id: &JobId) -> Result<CreateTaskResult
     Ok(CreateTaskResult::new(task(&ticket, bridge.redeem_ticket(&ticket)?)))
 }
 
-/// A verdict is never an error, so even a cancelled job is a completed task: its receipt names the branch.
+/// Every job that has ended is a completed task, even a cancelled one, so that the host gets its receipt.
 pub(super) fn get(ticket: &str) -> Result<GetTaskResult> {
     let (bridge, job) = open(ticket)?;
     let payload = if job.status.has_ended() {

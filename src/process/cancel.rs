@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 
 /// A flag that is raised once and wakes all who asked.
 #[derive(Clone, Default)]
-pub struct Cancel(Arc<Mutex<State>>);
+pub struct Cancel(Arc<Mutex<CancelState>>);
 
 #[derive(Default)]
-struct State {
+struct CancelState {
     cancelled: bool,
     wakers: Vec<Box<dyn FnOnce() + Send>>,
 }
@@ -50,7 +50,7 @@ impl Cancel {
         Meanwhile(receiver)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, CancelState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

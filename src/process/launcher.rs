@@ -5,18 +5,11 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::environment::{JOB_MARKER, Treatment, treatment};
+use super::owned::owned_children;
 use super::{Access, Cancel, Confinement, guard, platform, system};
 use crate::contract::JobId;
-
-/// The children that have an owner. Reaping spares them and all beneath them.
-static OWNED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-pub(super) fn owned_children() -> MutexGuard<'static, Vec<u32>> {
-    OWNED.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Clone)]
 pub struct Launcher {

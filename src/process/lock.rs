@@ -22,7 +22,7 @@ impl FileLock {
         Ok(was_taken(file.try_lock())?.then(|| Self(file)))
     }
 
-    /// Onlookers share the lock, so that they never mistake each other for its holder.
+    /// Tests with a shared lock, so that two processes that ask at once do not take each other for the holder.
     pub fn is_held(path: &Path) -> io::Result<bool> {
         let Some(file) = open(path)? else { return Ok(false) };
         Ok(was_taken(file.try_lock_shared())?.then(|| Self(file)).is_none())

@@ -25,7 +25,7 @@ pub struct Finished {
     pub elapsed: Duration,
 }
 
-enum Event {
+enum ShellEvent {
     Output(Vec<u8>),
     OutputClosed,
     Exited,
@@ -50,7 +50,7 @@ impl Launcher {
         // With errexit and pipefail, neither `a; b` nor `a | tail` hides a failure of `a`.
         command.args(["-e", "-o", "pipefail", "-c", "--", script]).stdout(writer.try_clone()?).stderr(writer);
         let mut child = Child::spawn(command)?;
-        let mut run = Run { events: self.watch(&child, reader), output, is_open: true };
+        let mut run = ShellRun { events: self.watch(&child, reader), output, is_open: true };
 
         let stopped = run.until_exit(timeout);
         if !matches!(stopped, Ok(None)) {
@@ -66,44 +66,44 @@ impl Launcher {
         Ok(Finished { exit, elapsed })
     }
 
-    fn watch(&self, child: &Child, pipe: io::PipeReader) -> Receiver<Event> {
+    fn watch(&self, child: &Child, pipe: io::PipeReader) -> Receiver<ShellEvent> {
         let (sender, events) = mpsc::sync_channel(16);
         let (exited, cancelled, wait) = (sender.clone(), sender.clone(), child.exit_watcher());
         std::thread::spawn(move || forward(pipe, &sender));
         std::thread::spawn(move || {
             wait();
-            let _ = exited.send(Event::Exited);
+            let _ = exited.send(ShellEvent::Exited);
         });
         // The channel may be full, and whoever cancels must not block on it.
-        self.cancel().on_cancel(move || drop(std::thread::spawn(move || drop(cancelled.send(Event::Cancelled)))));
+        self.cancel().on_cancel(move || drop(std::thread::spawn(move || drop(cancelled.send(ShellEvent::Cancelled)))));
         events
     }
 }
 
-fn forward(mut pipe: io::PipeReader, sender: &SyncSender<Event>) {
+fn forward(mut pipe: io::PipeReader, sender: &SyncSender<ShellEvent>) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-        if sender.send(Event::Output(buffer[..count].to_vec())).is_err() {
+        if sender.send(ShellEvent::Output(buffer[..count].to_vec())).is_err() {
             return;
         }
     }
-    let _ = sender.send(Event::OutputClosed);
+    let _ = sender.send(ShellEvent::OutputClosed);
 }
 
-struct Run<'a> {
-    events: Receiver<Event>,
+struct ShellRun<'a> {
+    events: Receiver<ShellEvent>,
     output: &'a mut dyn Write,
     is_open: bool,
 }
 
-impl Run<'_> {
+impl ShellRun<'_> {
     /// `None` if the command exited by itself, else why it must be stopped.
     fn until_exit(&mut self, timeout: Duration) -> io::Result<Option<Exit>> {
         let started = Instant::now();
         loop {
             match self.next(timeout.saturating_sub(started.elapsed()))? {
-                Some(Event::Exited) => return Ok(None),
-                Some(Event::Cancelled) => return Ok(Some(Exit::Cancelled)),
+                Some(ShellEvent::Exited) => return Ok(None),
+                Some(ShellEvent::Cancelled) => return Ok(Some(Exit::Cancelled)),
                 Some(_) => {}
                 None => return Ok(Some(Exit::TimedOut)),
             }
@@ -116,12 +116,12 @@ impl Run<'_> {
         self.output.flush()
     }
 
-    fn next(&mut self, timeout: Duration) -> io::Result<Option<Event>> {
+    fn next(&mut self, timeout: Duration) -> io::Result<Option<ShellEvent>> {
         // A flood always has an event ready, so the channel alone would never report the deadline.
         let event = if timeout.is_zero() { None } else { self.events.recv_timeout(timeout).ok() };
         match &event {
-            Some(Event::Output(bytes)) => self.output.write_all(bytes)?,
-            Some(Event::OutputClosed) => self.is_open = false,
+            Some(ShellEvent::Output(bytes)) => self.output.write_all(bytes)?,
+            Some(ShellEvent::OutputClosed) => self.is_open = false,
             _ => {}
         }
         Ok(event)

@@ -21,8 +21,8 @@ pub fn write_preset(root: &Path, preset: Preset) -> Result<ProjectFile> {
     let document = CstRootNode::parse(&text, &Default::default())?;
     let object = document.object_value_or_set();
     match object.get("preset") {
-        Some(property) => property.set_value(preset.as_str().into()),
-        None => drop(object.append("preset", preset.as_str().into())),
+        Some(property) => property.set_value(preset.into_str().into()),
+        None => drop(object.append("preset", preset.into_str().into())),
     }
     let path = root.join(PROJECT_FILE);
     let changed = document.to_string();
@@ -41,7 +41,7 @@ fn parse(root: &Path, text: &str) -> Result<ProjectFile, Refusal> {
     if !text.trim_start().starts_with('{') {
         return Err(invalid(root, "expected a JSON object at line 1 column 1"));
     }
-    let file: ProjectFile = json::from_text(text).map_err(|cause| invalid(root, cause))?;
+    let file: ProjectFile = json::from_text(text).map_err(|error| invalid(root, &error).about(error.path()))?;
     for paths in [&file.protected_paths, &file.untested_paths] {
         if paths.len() > limits::LIST_ENTRIES {
             return Err(invalid(root, format_args!("a list of paths has more than {} entries", limits::LIST_ENTRIES)));
@@ -55,7 +55,7 @@ fn parse(root: &Path, text: &str) -> Result<ProjectFile, Refusal> {
 }
 
 fn invalid(root: &Path, cause: impl std::fmt::Display) -> Refusal {
-    json::unreadable(
+    Refusal::new(
         RefusalCode::ProjectConfigInvalid,
         format!("{}: {cause}", root.join(PROJECT_FILE).display()),
         r#"Correct the file; the smallest valid one is {"preset": "standard"}."#,

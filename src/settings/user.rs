@@ -4,37 +4,42 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 use toml::{Table, Value};
 
 use super::Home;
 use super::text_file::{line_at, read_settings_file};
-use crate::contract::{Effort, Refusal, RefusalCode, json, limits, named_enum};
+use crate::contract::{Effort, Refusal, RefusalCode, limits, not_one_of};
 
-named_enum! {
-    pub enum Transport {
-        Acp = "acp",
-        Print = "print",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeserializeFromStr, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+pub enum Transport {
+    Acp,
+    Print,
 }
 
-named_enum! {
-    /// Which of Grok's tool calls go ahead. Nobody is there to ask, so one that would need approval is refused.
-    pub enum ApprovalMode {
-        All = "all",
-        Auto = "auto",
-        Ask = "ask",
-    }
+/// Which of Grok's tool calls go ahead. Nobody is there to ask, so one that would need approval is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeserializeFromStr, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+pub enum ApprovalMode {
+    All,
+    Auto,
+    Ask,
 }
 
-named_enum! {
-    pub enum LogLevel {
-        Off = "off",
-        Error = "error",
-        Warn = "warn",
-        Info = "info",
-        Debug = "debug",
-        Trace = "trace",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeserializeFromStr, Display, IntoStaticStr, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
+#[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -168,13 +173,14 @@ impl Settings {
             let line = line_at(text, error.span());
             invalid(format_args!("{} line {line}", home.settings_file().display()), error.message())
         };
-        toml::from_str::<Self>(text).map_err(in_file)?;
+        serde_path_to_error::deserialize::<_, Self>(toml::Deserializer::parse(text).map_err(in_file)?)
+            .map_err(|error| in_file(error.inner().clone()).about(error.path()))?;
         let mut table: Table = text.parse().map_err(in_file)?;
         for (key, read) in KEYS {
             let name = Self::variable(key);
             let Some(value) = variable(&name).filter(|value| !value.trim().is_empty()) else { continue };
             let overridden = Table::from_iter([((*key).to_owned(), read(value.trim()))]);
-            overridden.clone().try_into::<Self>().map_err(|error| invalid(name, error.message()))?;
+            overridden.clone().try_into::<Self>().map_err(|error| invalid(name, error.message()).about(key))?;
             table.extend(overridden);
         }
         table.try_into::<Self>().map_err(in_file)?.with_whole_paths(home)
@@ -200,7 +206,7 @@ impl Settings {
 }
 
 fn invalid(place: impl std::fmt::Display, cause: impl std::fmt::Display) -> Refusal {
-    json::unreadable(RefusalCode::SettingsInvalid, format!("{place}: {cause}"), "Correct that setting and try again.")
+    Refusal::new(RefusalCode::SettingsInvalid, format!("{place}: {cause}"), "Correct that setting and try again.")
 }
 
 fn text(value: &str) -> Value {

@@ -15,7 +15,7 @@ pub struct Totals {
     pub jobs: i64,
     pub ok: i64,
     pub worker_tokens: i64,
-    /// Of the jobs whose cost Grok reported.
+    /// The sum over the jobs whose cost Grok reported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker_cost_usd: Option<f64>,
     pub jobs_of_unknown_cost: i64,

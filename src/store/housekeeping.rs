@@ -35,7 +35,7 @@ impl Store {
         Ok(!self.select(condition, params![root.to_string_lossy(), time])?.is_empty())
     }
 
-    /// Of one chain of resumes, oldest first.
+    /// The jobs of one chain of resumes, oldest first.
     pub fn fates_of_thread(&self, thread: &JobId) -> Result<Vec<Fate>> {
         self.select_fates("thread = ?", thread.as_str())
     }

@@ -16,10 +16,10 @@ pub struct Message {
 }
 
 impl Store {
-    /// Whether the inbox was open.
+    /// Stores the message if the job's inbox is open, and returns whether it was.
     pub fn post(&self, job: &JobId, message: &Message) -> Result<bool> {
         let sql = "INSERT INTO messages (job, mode, text) SELECT id, ?, ? FROM jobs WHERE id = ? AND takes_messages";
-        Ok(self.execute(sql, [message.mode.as_str(), &message.text, job.as_str()])? > 0)
+        Ok(self.execute(sql, [message.mode.into_str(), &message.text, job.as_str()])? > 0)
     }
 
     /// Oldest first.

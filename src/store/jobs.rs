@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::documents::write_document;
-use super::{Document, Progress, Store, now};
+use super::{Document, JobProgress, Store, now};
 use crate::contract::{JobId, JobKind, Phase, Receipt, Refusal, RefusalCode, Status, limits};
 
 pub struct NewJob<'a> {
@@ -41,7 +41,7 @@ impl Store {
         };
         // A dead job neither answers to its `correlation_id` nor fills the queue.
         let is_alive = |id: &JobId| self.files(id).is_supervised();
-        let twin_keys = params![job.correlation_id, root, job.kind.as_str()];
+        let twin_keys = params![job.correlation_id, root, job.kind.into_str()];
         let twins = unfinished("AND correlation_id = ? AND root = ? AND kind = ?", twin_keys)?;
         if let Some(twin) = twins.into_iter().find(is_alive) {
             return Ok(Inserted::Existing(twin));
@@ -57,7 +57,7 @@ impl Store {
             params![
                 job.id.as_str(),
                 root,
-                job.kind.as_str(),
+                job.kind.into_str(),
                 job.title,
                 job.correlation_id,
                 job.thread.as_str(),
@@ -71,9 +71,9 @@ impl Store {
         Ok(Inserted::New)
     }
 
-    pub fn set_progress(&self, job: &JobId, progress: &Progress) -> Result<()> {
+    pub fn set_progress(&self, job: &JobId, progress: &JobProgress) -> Result<()> {
         let status = if progress.phase == Some(Phase::Queued) { Status::Queued } else { Status::Running };
-        let values = params![status.as_str(), serde_json::to_string(progress)?, now(), job.as_str()];
+        let values = params![status.into_str(), serde_json::to_string(progress)?, now(), job.as_str()];
         self.execute("UPDATE jobs SET status = ?, progress = ?, active = ? WHERE id = ? AND ended IS NULL", values)?;
         Ok(())
     }
@@ -86,12 +86,12 @@ impl Store {
 }
 
 fn finish_in(connection: &mut Connection, receipt: &Receipt) -> Result<()> {
-    let progress = serde_json::to_string(&Progress { usage: receipt.usage.clone(), ..Progress::default() })?;
+    let progress = serde_json::to_string(&JobProgress { usage: receipt.usage.clone(), ..JobProgress::default() })?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     transaction.execute(
         "UPDATE jobs SET status = ?1, branch = ?2, progress = ?3, active = ?4, ended = ?4, takes_messages = 0
          WHERE id = ?5",
-        params![receipt.status.as_str(), receipt.branch, progress, now(), receipt.job_id.as_str()],
+        params![receipt.status.into_str(), receipt.branch, progress, now(), receipt.job_id.as_str()],
     )?;
     write_document(&transaction, &receipt.job_id, receipt)?;
     Ok(transaction.commit()?)

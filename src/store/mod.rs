@@ -20,6 +20,6 @@ pub use housekeeping::Fate;
 pub use inbox::Message;
 pub use job_files::JobFiles;
 pub use jobs::{Inserted, NewJob};
-pub use rows::{Job, Progress};
-pub use sessions::Session;
+pub use rows::{Job, JobProgress};
+pub use sessions::GuidedSession;
 pub use time::{now, seconds_between};

@@ -12,14 +12,14 @@ use crate::contract::{JobId, JobKind, Phase, Status, Usage};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Progress {
+pub struct JobProgress {
     pub phase: Option<Phase>,
     pub activity: Option<String>,
     pub waiting_for: Option<String>,
     pub usage: Option<Usage>,
 }
 
-/// The small facts about a job. Its task and receipt are documents.
+/// One row of the `jobs` table. The job's task and receipt are larger, and are stored apart as documents.
 #[derive(Clone, Debug)]
 pub struct Job {
     /// Its place in the order of submission.
@@ -32,7 +32,7 @@ pub struct Job {
     /// The first job of its chain of resumes.
     pub thread: JobId,
     pub branch: Option<String>,
-    pub progress: Progress,
+    pub progress: JobProgress,
     pub created: i64,
     /// When it last showed a sign of life.
     pub active: i64,
@@ -71,12 +71,12 @@ impl Store {
         Ok(self.select("id = ?", [id.as_str()])?.pop())
     }
 
-    /// Also if the store cannot say, since the job's lane may hold the only copy of its work.
+    /// A store that cannot be read gives `true`, because the job's lane may hold the only copy of its work.
     pub fn is_unfinished(&self, id: &JobId) -> bool {
         self.job(id).map_or(true, |job| job.is_some_and(|job| job.ended.is_none()))
     }
 
-    /// Of all projects, oldest first.
+    /// The unfinished jobs of all projects, oldest first.
     pub fn unfinished(&self) -> Result<Vec<Job>> {
         self.select("ended IS NULL ORDER BY sequence", [])
     }

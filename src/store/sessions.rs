@@ -11,7 +11,7 @@ use crate::contract::{HostBudget, JobId, JobKind, Task};
 const LINK: &str = "sessions.correlation_id = jobs.correlation_id AND sessions.created <= jobs.created
     AND sessions.task ->> 'project_root' = jobs.root";
 
-pub struct Session {
+pub struct GuidedSession {
     pub id: String,
     pub intent: JobKind,
     pub host_budget: HostBudget,
@@ -19,17 +19,17 @@ pub struct Session {
 }
 
 impl Store {
-    pub fn insert_session(&self, session: &Session, owner: &str) -> Result<()> {
+    pub fn insert_session(&self, session: &GuidedSession, owner: &str) -> Result<()> {
         let task = serde_json::to_string(&session.task)?;
-        let values = params![session.id, owner, session.intent.as_str(), session.host_budget.as_str(), task, now()];
+        let values = params![session.id, owner, session.intent.into_str(), session.host_budget.into_str(), task, now()];
         self.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
     }
 
-    pub fn session(&self, id: &str) -> Result<Option<Session>> {
+    pub fn session(&self, id: &str) -> Result<Option<GuidedSession>> {
         self.select_session("id = ?", id)
     }
 
-    pub fn latest_session(&self, owner: &str) -> Result<Option<Session>> {
+    pub fn latest_session(&self, owner: &str) -> Result<Option<GuidedSession>> {
         self.select_session("owner = ? ORDER BY created DESC, rowid DESC LIMIT 1", owner)
     }
 
@@ -42,14 +42,14 @@ impl Store {
         Ok(self.select(&condition, [id])?.pop())
     }
 
-    pub fn session_of_job(&self, job: &JobId) -> Result<Option<Session>> {
+    pub fn session_of_job(&self, job: &JobId) -> Result<Option<GuidedSession>> {
         let condition = format!("id = (SELECT sessions.id FROM jobs, sessions WHERE jobs.id = ? AND {LINK})");
         self.select_session(&condition, job.as_str())
     }
 
-    fn select_session(&self, condition: &str, key: &str) -> Result<Option<Session>> {
+    fn select_session(&self, condition: &str, key: &str) -> Result<Option<GuidedSession>> {
         let mut found = self.query(&format!("SELECT * FROM sessions WHERE {condition}"), [key], |row| {
-            Ok(Session {
+            Ok(GuidedSession {
                 id: row.get("id")?,
                 intent: parsed(row, "intent")?,
                 host_budget: parsed(row, "host_budget").unwrap_or(HostBudget::Normal),

@@ -35,6 +35,7 @@ mod soak;
 mod steer;
 mod stopping;
 mod stored_data;
+mod structure;
 #[cfg(unix)]
 mod verdict;
 mod worker_environment;

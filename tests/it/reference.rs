@@ -1,4 +1,4 @@
-//! Keeps `schemas/`, the reference pages and the map of the modules true. `UPDATE=1` rewrites the schemas.
+//! Keeps `schemas/` and the reference pages true. `UPDATE=1` rewrites the schemas.
 
 use std::fs;
 use std::path::PathBuf;
@@ -48,9 +48,9 @@ fn every_setting_field_and_code_is_documented() {
     assert_documented("docs/configuration.md", Settings::keys());
     assert_documented("docs/configuration.md", keys(&schema_for!(ProjectFile).as_value()["properties"]));
     assert_documented("docs/tools.md", keys(&schema_for!(Task).as_value()["properties"]));
-    assert_documented("docs/tools.md", [RefusalCode::VARIANTS, Part::NAMES].concat());
+    assert_documented("docs/tools.md", [RefusalCode::VARIANTS, Part::VARIANTS].concat());
     assert_documented("docs/receipts.md", keys(&schema_for!(Receipt).as_value()["properties"]));
-    assert_documented("docs/receipts.md", [Status::NAMES, ReasonCode::VARIANTS, WarningCode::VARIANTS].concat());
+    assert_documented("docs/receipts.md", [Status::VARIANTS, ReasonCode::VARIANTS, WarningCode::VARIANTS].concat());
 }
 
 #[test]
@@ -95,27 +95,6 @@ fn every_page_is_listed_and_every_link_leads_somewhere() {
         assert!(page == "README.md" || text("README.md").contains(&format!("({page})")), "{page} is not in the README");
         for found in link.captures_iter(&text(&page)) {
             assert!(path(&page).with_file_name(&found[1]).exists(), "{page} links to {}", &found[1]);
-        }
-    }
-}
-
-#[test]
-fn a_module_imports_only_from_the_rows_below_its_own() {
-    let map = text("AGENTS.md");
-    let rows: Vec<_> = map.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next()).collect();
-    let row_of = |module: &str| rows.iter().position(|row| row.split('`').any(|name| name == module));
-    let import = regex::Regex::new(r"\bcrate::(\w+|\{[^;]*)").unwrap();
-    let files = walkdir::WalkDir::new(path("src")).min_depth(2).into_iter().map(Result::unwrap);
-    for file in files.filter(|file| file.file_type().is_file()).map(walkdir::DirEntry::into_path) {
-        let module = file.strip_prefix(path("src")).unwrap().iter().next().unwrap().to_str().unwrap();
-        let own_row = row_of(module).unwrap_or_else(|| panic!("{module} is not in AGENTS.md"));
-        for found in import.captures_iter(&fs::read_to_string(&file).unwrap()) {
-            for name in found[1]
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|name| !name.is_empty() && *name != module)
-            {
-                assert!(row_of(name).is_none_or(|row| row > own_row), "{} imports {name}", file.display());
-            }
         }
     }
 }

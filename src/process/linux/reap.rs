@@ -16,7 +16,7 @@ use rustix::process::{self as system, Pid, PidfdFlags, Signal, WaitOptions};
 
 use crate::contract::JobId;
 use crate::process::JOB_MARKER;
-use crate::process::launcher::owned_children;
+use crate::process::owned::owned_children;
 
 /// A process in uninterruptible sleep cannot be killed; the job must still end.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -37,13 +37,14 @@ pub fn spawn(command: &mut Command) -> std::io::Result<Child> {
     Ok(child)
 }
 
-/// Does init's duty: a test that stops a daemon waits for its process id to vanish, which a zombie's never does.
+/// Waits for adopted children as they exit, as init would. Otherwise they would stay as zombies, and a test that waits
+/// for its daemon to vanish would hang.
 fn collect_orphans() {
     loop {
         match exited_child(0) {
             None => thread::park(),
             Some(id) if collect_if_adopted(id) => {}
-            // Its owner is about to collect it.
+            // The child is not an orphan, and the code that started it is about to wait for it.
             Some(_) => thread::sleep(Duration::from_millis(20)),
         }
     }

@@ -16,7 +16,7 @@ use rustix::process::{self as system, Pid, Signal};
 use crate::contract::JobId;
 use crate::process::JOB_MARKER;
 use crate::process::environment::job_of;
-use crate::process::launcher::owned_children;
+use crate::process::owned::owned_children;
 
 /// A process in uninterruptible sleep cannot be killed; the job must still end.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -53,7 +53,8 @@ pub fn reap(job: &JobId, sessions: &[u32]) {
     tracing::warn!("processes of job {job} would not die");
 }
 
-/// Each is used once and forgotten: when a session has emptied, its id may go to a stranger.
+/// Takes the sessions of the job's ended children off the list. Once a session is empty, an unrelated process may get
+/// its id.
 fn take_ended_sessions(job: &JobId) -> Vec<u32> {
     let owned = owned_children();
     let mut sessions = SESSIONS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -7,7 +7,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 use windows_sys::Win32::System::Threading::{CreateEventW, EVENT_MODIFY_STATE, OpenEventW, SetEvent};
 
-use super::{owned, wait_for};
+use super::handles::{owned, wait_for};
 
 /// A named event, which stays set until a wait takes it. Nothing is created at the path; it only gives the name.
 pub struct Doorbell(OwnedHandle);

@@ -2,29 +2,25 @@
 #![allow(unsafe_code)]
 
 mod doorbell;
+mod handles;
 mod reap;
 
 pub(super) use std::env::current_exe as own_executable;
 use std::ffi::OsStr;
 use std::io;
-use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle};
+use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
 pub use doorbell::Doorbell;
+use handles::{OWN_CONSOLE, wait_for};
 pub use reap::{adopt_orphans, contain_own_tools, reap};
 pub(super) use reap::{spawn, terminate};
-use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
-use windows_sys::Win32::System::Threading::{
-    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, INFINITE, TerminateProcess,
-    WaitForSingleObject,
-};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{CREATE_BREAKAWAY_FROM_JOB, TerminateProcess};
 
 use super::confinement::{Confinement, Enforcement};
-
-/// A hidden console of its own. With none at all, each console program that it started would open a window.
-const OWN_CONSOLE: u32 = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
 
 /// Puts the process out of reach of what ends a host: its console closing, and its job object.
 pub fn detach(command: &mut Command) {
@@ -77,25 +73,6 @@ pub(super) fn enforcement() -> Result<Enforcement, String> {
 
 pub(super) fn confined_command(_: &OsStr, _: &Path, _: &Confinement) -> io::Result<Command> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "there is no confinement on Windows"))
-}
-
-fn wait_for(object: &OwnedHandle) -> io::Result<()> {
-    // SAFETY: the handle is open for as long as it is borrowed.
-    succeeded((unsafe { WaitForSingleObject(object.as_raw_handle(), INFINITE) } == 0).into())
-}
-
-/// Takes ownership of what a creating or opening call returned.
-///
-/// # Safety
-///
-/// `handle` is null, or open and owned by nothing else.
-unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
-    // SAFETY: by the caller's promise.
-    unsafe { HandleOrNull::from_raw_handle(handle) }.try_into().map_err(|_| io::Error::last_os_error())
-}
-
-fn succeeded(result: i32) -> io::Result<()> {
-    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// Nothing is left to do: a supervisor's tools are in its job object, and end when it does.

@@ -21,10 +21,10 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, GetCurrentProcess};
 
-use super::{OWN_CONSOLE, owned, succeeded};
+use super::handles::{OWN_CONSOLE, owned, succeeded};
 use crate::contract::JobId;
 use crate::process::environment::job_of;
-use crate::process::launcher::owned_children;
+use crate::process::owned::owned_children;
 
 /// A process stuck in a driver cannot be killed; the job must still end.
 const PATIENCE: Duration = Duration::from_secs(10);

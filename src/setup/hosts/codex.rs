@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 use toml_edit::{Array, InlineTable, Item, Table, TableLike, value};
 
-use super::{CONSENT_TOOLS, SERVER_NAME, Server};
-use crate::setup::files::edit_toml;
+use super::registration::{CONSENT_TOOLS, Registration, SERVER_NAME};
+use crate::setup::user_file::edit_toml;
 
 /// Codex ends a call after 300 seconds by default, whatever progress it reports.
 const TOOL_TIMEOUT_SECONDS: i64 = 3600;
@@ -21,7 +21,7 @@ const FORWARDED: &str = "XAI_API_KEY GROK_CODE_XAI_API_KEY GROK_DEPLOYMENT_KEY G
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     CARGO_HOME RUSTUP_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT GOPATH GOROOT JAVA_HOME DOTNET_ROOT";
 
-pub fn add_server(text: &str, server: &Server) -> Result<String> {
+pub fn add_server(text: &str, server: &Registration) -> Result<String> {
     edit_toml(text, |root| {
         let entry = table(table(root.as_table_mut(), "mcp_servers")?, SERVER_NAME)?;
         if is_remote(entry) {
@@ -63,13 +63,13 @@ pub fn remove_server(text: &str) -> Result<String> {
     })
 }
 
-/// Such an entry is the user's own, whatever its name.
+/// `setup` never writes an entry with a URL, so such an entry is the user's own and is left alone.
 fn is_remote(entry: &dyn TableLike) -> bool {
     entry.contains_key("url")
 }
 
 /// Adds names only: a value, which may be a credential, is never written.
-fn forward_variables(entry: &mut dyn TableLike, server: &Server) -> Result<()> {
+fn forward_variables(entry: &mut dyn TableLike, server: &Registration) -> Result<()> {
     let list = entry.entry("env_vars").or_insert(value(Array::new()));
     let list = list.as_array_mut().context("`env_vars` is not a list")?;
     let wanted: BTreeSet<&str> = FORWARDED.split(' ').chain(server.variables.iter().map(String::as_str)).collect();

@@ -5,18 +5,18 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
-use super::{JOB_TOOLS, SERVER_NAME, Server};
+use super::registration::{JOB_TOOLS, Registration, SERVER_NAME};
 
 const HOOK_EVENTS: [&str; 3] = ["PostToolUse", "UserPromptSubmit", "Stop"];
 const HOOK_TOOL: &str = "grok_agent_collect";
 /// A call waits for its whole job, so it must outlast a lower `MCP_TOOL_TIMEOUT` set for other servers.
 const CLAUDE_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
 
-pub fn add_server(text: &str, server: &Server) -> Result<String> {
+pub fn add_server(text: &str, server: &Registration) -> Result<String> {
     edit(text, |root| server_entry(root, server).map(drop))
 }
 
-pub fn add_claude_server(text: &str, server: &Server) -> Result<String> {
+pub fn add_claude_server(text: &str, server: &Registration) -> Result<String> {
     edit(text, |root| {
         let entry = server_entry(root, server)?;
         if entry.get("timeout").is_none() {
@@ -37,7 +37,7 @@ pub fn remove_server(text: &str) -> Result<String> {
     })
 }
 
-pub fn add_hooks(text: &str, _: &Server) -> Result<String> {
+pub fn add_hooks(text: &str, _: &Registration) -> Result<String> {
     edit(text, |root| {
         let hooks = object(root, "hooks")?;
         for event in HOOK_EVENTS {
@@ -68,7 +68,7 @@ pub fn remove_hooks(text: &str) -> Result<String> {
     })
 }
 
-pub fn add_claude_settings(text: &str, server: &Server) -> Result<String> {
+pub fn add_claude_settings(text: &str, server: &Registration) -> Result<String> {
     edit(&add_hooks(text, server)?, |root| {
         let allowed = array(&object(root, "permissions")?, "allow")?;
         let present: Vec<Value> = allowed.elements().iter().filter_map(CstNode::to_serde_value).collect();
@@ -102,7 +102,7 @@ pub fn enables_plugin(text: &str) -> bool {
     plugins.any(|(id, enabled)| id.split('@').next() == Some(SERVER_NAME) && enabled == true)
 }
 
-fn server_entry(root: &CstObject, server: &Server) -> Result<CstObject> {
+fn server_entry(root: &CstObject, server: &Registration) -> Result<CstObject> {
     let entry = object(&object(root, "mcpServers")?, SERVER_NAME)?;
     if is_remote(&entry) {
         bail!("it already has a remote server named {SERVER_NAME}");
@@ -117,7 +117,7 @@ fn server_entry(root: &CstObject, server: &Server) -> Result<CstObject> {
     Ok(entry)
 }
 
-/// Such an entry is the user's own, whatever its name.
+/// `setup` never writes an entry with a URL, so such an entry is the user's own and is left alone.
 fn is_remote(entry: &CstObject) -> bool {
     entry.get("url").is_some()
 }
@@ -181,7 +181,7 @@ fn require_unique(parent: &CstObject, key: &str) -> Result<()> {
     Ok(())
 }
 
-/// Judged by the text, so that a container that holds only a comment stays.
+/// Removes an empty object or list. It looks at the text, so one that holds only a comment stays.
 fn remove_if_empty(parent: &CstObject, key: &str) {
     let Some(property) = parent.get(key) else { return };
     let text: String = property.value().map(|value| value.to_string().split_whitespace().collect()).unwrap_or_default();

@@ -17,9 +17,10 @@ use anyhow::Result;
 pub use installation::{Installation, turn_sandbox_off};
 use records::Records;
 use serde::{Deserialize, Serialize};
-pub use source::Source;
+pub use source::UpdateSource;
+use strum::VariantArray;
 
-use super::hosts::{Host, Server, Standing};
+use super::hosts::{Host, HostStanding, Registration};
 use crate::contract::{Refusal, RefusalCode};
 use crate::process::{FileLock, detached_self, tool};
 use crate::settings::{Home, Settings};
@@ -33,7 +34,7 @@ const CHECK_LIFETIME: Duration = Duration::from_secs(60 * 60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Progress {
+pub enum UpdateStage {
     #[default]
     Unknown,
     UpToDate,
@@ -45,7 +46,7 @@ pub enum Progress {
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Default, Serialize)]
 pub struct UpdateState {
-    pub state: Progress,
+    pub state: UpdateStage,
     /// Why the state is unknown, unless no check has finished yet.
     pub reason: Option<RefusalCode>,
     pub detail: Option<String>,
@@ -57,7 +58,7 @@ pub struct UpdateState {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Check {
+struct UpdateCheck {
     of: Installation,
     at: SystemTime,
     /// The newer revision, if there is one.
@@ -65,7 +66,7 @@ struct Check {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Failure {
+struct UpgradeFailure {
     of: Installation,
     cause: String,
 }
@@ -88,7 +89,7 @@ impl Updater {
     /// Returns at once. If the cached answer is stale, a thread renews it.
     pub fn check_in_background(&self) {
         let Ok(installation) = self.installation() else { return };
-        let is_fresh = |check: Check| check.at.elapsed().is_ok_and(|age| age < CHECK_LIFETIME);
+        let is_fresh = |check: UpdateCheck| check.at.elapsed().is_ok_and(|age| age < CHECK_LIFETIME);
         if installation.source.is_local() || !self.last_check(&installation).is_some_and(is_fresh) {
             let updater = self.clone();
             std::thread::spawn(move || -> Result<()> {
@@ -104,7 +105,7 @@ impl Updater {
             return UpdateState::upgrading();
         }
         if written(&self.binary) != self.binary_written {
-            return UpdateState::with_next(Progress::RestartNeeded, "Restart the host to use the new version.");
+            return UpdateState::with_next(UpdateStage::RestartNeeded, "Restart the host to use the new version.");
         }
         let installation = match self.installation() {
             Ok(installation) => installation,
@@ -113,14 +114,14 @@ impl Updater {
         let known = match self.last_check(&installation).map(|check| check.answer) {
             None => UpdateState::default(),
             Some(Err(refusal)) => UpdateState::unknown(refusal),
-            Some(Ok(None)) => UpdateState { state: Progress::UpToDate, ..UpdateState::default() },
+            Some(Ok(None)) => UpdateState { state: UpdateStage::UpToDate, ..UpdateState::default() },
             Some(Ok(Some(latest))) => {
                 let next =
                     "To upgrade, call grok_agent_update with `confirm`, or run `grok-delegate update --confirm`.";
-                UpdateState { latest: Some(short(&latest)), ..UpdateState::with_next(Progress::Available, next) }
+                UpdateState { latest: Some(short(&latest)), ..UpdateState::with_next(UpdateStage::Available, next) }
             }
         };
-        let failure = self.records.load::<Failure>(FAILURE).filter(|failure| failure.of == installation);
+        let failure = self.records.load::<UpgradeFailure>(FAILURE).filter(|failure| failure.of == installation);
         UpdateState {
             installed: Some(short(&installation.revision)),
             last_failure: failure.map(|it| it.cause),
@@ -137,14 +138,14 @@ impl Updater {
         self.check(&installation)?;
         let state = self.state();
         let finish = ["try the new binary".to_owned(), format!("swap it in at {}", self.binary.display())];
-        let steps = (state.state == Progress::Available).then(|| [installation.source.steps(), finish].concat());
+        let steps = (state.state == UpdateStage::Available).then(|| [installation.source.steps(), finish].concat());
         Ok(UpdateState { steps, ..state })
     }
 
     /// Starts the upgrade in a process that outlives this one. What would refuse it is refused here.
     pub fn start(&self) -> Result<UpdateState> {
         let state = self.state();
-        if matches!(state.state, Progress::Upgrading | Progress::RestartNeeded) {
+        if matches!(state.state, UpdateStage::Upgrading | UpdateStage::RestartNeeded) {
             return Ok(state);
         }
         if self.due()?.is_none() {
@@ -163,7 +164,7 @@ impl Updater {
         if let Some(old) = self.due()? {
             let _ = fs::remove_file(self.records.path(FAILURE));
             if let Err(error) = self.replace(&old) {
-                self.records.save(FAILURE, &Failure { of: old, cause: format!("{error:#}") })?;
+                self.records.save(FAILURE, &UpgradeFailure { of: old, cause: format!("{error:#}") })?;
                 let message = format!("the upgrade failed: {error:#}");
                 let hint = "The installed version still works. Try again once the cause is mended.";
                 return Err(Refusal::new(RefusalCode::Internal, message, hint).into());
@@ -184,7 +185,7 @@ impl Updater {
     }
 
     fn replace(&self, old: &Installation) -> Result<()> {
-        // A fixed name, so that what a killed upgrade left is cleared by the next.
+        // The folder has a fixed name, so that the next upgrade clears what a killed one left.
         let _ = fs::remove_dir_all(self.records.path("scratch"));
         let scratch = tempfile::Builder::new().prefix("scratch").rand_bytes(0).tempdir_in(self.records.path(""))?;
         let fetched = old.source.fetch(&old.revision, scratch.path())?;
@@ -193,28 +194,29 @@ impl Updater {
         Installation { revision: fetched.revision, ..old.clone() }.put_in_place(&fetched.binary, &self.records)?;
         for host in hosts {
             // The upgrade is done either way, and `doctor` names a host that was left behind.
-            let _ = tool(&self.binary).args(["setup", host.as_str()]).output();
+            let _ = tool(&self.binary).args(["setup", host.into_str()]).output();
         }
         Ok(())
     }
 
     /// The hosts whose skill and hooks the user has not changed, and so can be renewed.
     fn hosts_as_registered(&self) -> Result<Vec<Host>> {
-        let server = Server::new(&self.binary, &self.home, &Settings::load(&self.home)?)?;
-        let is_current = |host: &Host| matches!(host.standing(&server), Ok(Standing::Current));
-        Ok(Host::ALL.iter().copied().filter(is_current).collect())
+        let server = Registration::new(&self.binary, &self.home, &Settings::load(&self.home)?)?;
+        let is_current = |host: &Host| matches!(host.standing(&server), Ok(HostStanding::Current));
+        Ok(Host::VARIANTS.iter().copied().filter(is_current).collect())
     }
 
-    fn check(&self, installation: &Installation) -> Result<Check> {
+    fn check(&self, installation: &Installation) -> Result<UpdateCheck> {
         let Installation { source, revision, .. } = installation;
         let newer = source.latest().map(|latest| (!source.includes(revision, &latest)).then_some(latest));
-        let check = Check { of: installation.clone(), at: SystemTime::now(), answer: newer.map_err(Refusal::from) };
+        let check =
+            UpdateCheck { of: installation.clone(), at: SystemTime::now(), answer: newer.map_err(Refusal::from) };
         self.records.save(CHECK, &check)?;
         Ok(check)
     }
 
-    fn last_check(&self, installation: &Installation) -> Option<Check> {
-        self.records.load::<Check>(CHECK).filter(|check| check.of == *installation)
+    fn last_check(&self, installation: &Installation) -> Option<UpdateCheck> {
+        self.records.load::<UpdateCheck>(CHECK).filter(|check| check.of == *installation)
     }
 
     fn installation(&self) -> Result<Installation, Refusal> {
@@ -229,17 +231,17 @@ impl Updater {
 }
 
 impl UpdateState {
-    fn with_next(state: Progress, next: &str) -> Self {
+    fn with_next(state: UpdateStage, next: &str) -> Self {
         Self { state, next: Some(next.to_owned()), ..Self::default() }
     }
 
     fn upgrading() -> Self {
         let next = "It may take minutes. When grok_agent_status says `restart_needed`, the user restarts the host.";
-        Self::with_next(Progress::Upgrading, next)
+        Self::with_next(UpdateStage::Upgrading, next)
     }
 
     fn unknown(refusal: Refusal) -> Self {
-        let known = Self::with_next(Progress::Unknown, &refusal.hint);
+        let known = Self::with_next(UpdateStage::Unknown, &refusal.hint);
         Self { reason: Some(refusal.code), detail: Some(refusal.message), ..known }
     }
 }

@@ -23,7 +23,7 @@ const FAILURE_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum UpdateSource {
     /// A URL or an absolute path, with its checksum beside it. A revision is that checksum.
     Archive(String),
     /// A revision is a commit. `checkout` is the user's own clone, if the binary was built in one.
@@ -35,7 +35,7 @@ pub struct Fetched {
     pub revision: String,
 }
 
-impl Source {
+impl UpdateSource {
     pub fn archive(location: String) -> Self {
         Self::Archive(anchored(location, Path::new(".")))
     }
@@ -121,7 +121,7 @@ impl Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for UpdateSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.without_login(self.address()))
     }
@@ -210,7 +210,8 @@ mod tests {
     #[test]
     fn a_login_is_never_shown_whatever_it_holds() {
         for login in ["", "token@", "dG9rZW4=@", "me@example.com:a;b|c@", "token:@"] {
-            let source = Source::Repository { url: format!("https://{login}example.com/@a/b.git"), checkout: None };
+            let source =
+                UpdateSource::Repository { url: format!("https://{login}example.com/@a/b.git"), checkout: None };
             assert_eq!(source.to_string(), "https://example.com/@a/b.git");
         }
     }
