@@ -17,7 +17,7 @@ pub use clean::{CleanOptions, CleanPlan};
 pub use collect::Collected;
 pub use jobs::{JobRow, Wait};
 pub use project::ProjectState;
-pub use roots::Declared;
+pub use roots::DeclaredRoots;
 use roots::Roots;
 
 use crate::contract::{Refusal, RefusalCode};
@@ -45,7 +45,7 @@ impl Bridge {
         Self::at_terminal(&std::env::current_dir().context("cannot read the current directory")?)
     }
 
-    pub fn for_host(declared: Declared, owner: String) -> Result<Self> {
+    pub fn for_host(declared: DeclaredRoots, owner: String) -> Result<Self> {
         Self::new(Some(owner), |settings| Ok(Roots::granted(declared, settings)))
     }
 

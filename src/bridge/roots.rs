@@ -10,7 +10,7 @@ use crate::settings::Settings;
 
 /// What a host said about where it works.
 #[derive(Clone, Debug)]
-pub enum Declared {
+pub enum DeclaredRoots {
     Folders(Vec<PathBuf>),
     /// The host has no way to declare roots.
     Unsupported,
@@ -42,18 +42,19 @@ impl Roots {
         Ok(Self { allowed: vec![root], host_root: None, host_root_trusted: false, cause: "", is_terminal: true })
     }
 
-    pub(super) fn granted(declared: Declared, settings: &Settings) -> Self {
+    pub(super) fn granted(declared: DeclaredRoots, settings: &Settings) -> Self {
         let cause = match &declared {
-            Declared::Remote => "over HTTP only `allowed_roots` count",
+            DeclaredRoots::Remote => "over HTTP only `allowed_roots` count",
             _ if !settings.mcp_roots => "`mcp_roots = false` refuses the host's roots",
-            Declared::Folders(folders) if folders.is_empty() => "the host's list of roots is empty",
-            Declared::Folders(_) => "none of the host's roots is a folder on this machine",
-            Declared::Unsupported => "this host does not declare roots",
-            Declared::Unanswered => "the host did not answer the request for its roots",
+            DeclaredRoots::Folders(folders) if folders.is_empty() => "the host's list of roots is empty",
+            DeclaredRoots::Folders(_) => "none of the host's roots is a folder on this machine",
+            DeclaredRoots::Unsupported => "this host does not declare roots",
+            DeclaredRoots::Unanswered => "the host did not answer the request for its roots",
         };
-        let variable = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| !matches!(declared, Declared::Remote));
+        let variable = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| !matches!(declared, DeclaredRoots::Remote));
         let from_variable = real_folders(variable.map(PathBuf::from).as_slice());
-        let from_host = if let Declared::Folders(folders) = declared { real_folders(&folders) } else { Vec::new() };
+        let from_host =
+            if let DeclaredRoots::Folders(folders) = declared { real_folders(&folders) } else { Vec::new() };
         let from_settings = real_folders(&settings.allowed_roots);
 
         let mut allowed = Vec::new();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 
 use super::merge::{FileMerge, Version, contains, merge};
-use super::user_files::{UserFiles, Versions};
+use super::user_files::{CheckoutFiles, Versions};
 use super::write::{Staging, Swap, Swapped, swap_all};
 use crate::contract::{Reason, Refusal, RefusalCode, RepoPath};
 use crate::fs;
@@ -24,7 +24,7 @@ pub struct Patch {
 }
 
 /// Each file that the patch concerns: at the base, as applied before, and as it is to be.
-type Sides = BTreeMap<RepoPath, [Version; 3]>;
+type MergeSides = BTreeMap<RepoPath, [Version; 3]>;
 
 /// Returns the files that it wrote or deleted: none if the change was already there. The caller sees to it that only
 /// one runs in a checkout at a time. `is_interrupted` stops it for as long as no file has been touched.
@@ -55,8 +55,8 @@ pub fn apply(checkout: &Checkout, patch: Patch, is_interrupted: &dyn Fn() -> boo
 }
 
 /// Writes the merged files to the staging folder.
-fn prepare(checkout: &Checkout, repo: &Repo, sides: &Sides, staging: &Staging) -> Result<Vec<Swap>> {
-    let files = UserFiles::new(checkout, staging.path(), sides.keys())?;
+fn prepare(checkout: &Checkout, repo: &Repo, sides: &MergeSides, staging: &Staging) -> Result<Vec<Swap>> {
+    let files = CheckoutFiles::new(checkout, staging.path(), sides.keys())?;
     // Taken before git reads the files, so that any later save shows as a difference.
     let seen: Versions =
         files.present.iter().map(|it| (it.clone(), repo.fingerprint(&it.under(&checkout.top)))).collect();
@@ -71,7 +71,7 @@ fn prepare(checkout: &Checkout, repo: &Repo, sides: &Sides, staging: &Staging) -
 }
 
 /// The new version of each file that must change.
-fn merge_all(repo: &Repo, sides: &Sides, files: &UserFiles) -> Result<Versions> {
+fn merge_all(repo: &Repo, sides: &MergeSides, files: &CheckoutFiles) -> Result<Versions> {
     let ours = files.read()?;
     let (mut results, mut conflicts) = (Versions::new(), BTreeSet::new());
     for (path, &[base, before, theirs]) in sides {
@@ -100,7 +100,7 @@ pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     let repo = checkout.repo()?;
     let changes = repo.changes(base, commit)?;
     let scratch = tempfile::tempdir()?;
-    let ours = UserFiles::new(checkout, scratch.path(), changes.iter().map(|change| &change.path))?.read()?;
+    let ours = CheckoutFiles::new(checkout, scratch.path(), changes.iter().map(|change| &change.path))?.read()?;
     // If the base is a snapshot, `git restore` takes a file back to the snapshot's parent, which shows as a conflict.
     let committed = repo.raw().find_commit(base)?.parent_id(0).unwrap_or(base);
     for change in &changes {
@@ -116,7 +116,7 @@ pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     Ok(false)
 }
 
-fn sides_of(repo: &Repo, patch: Patch) -> Result<Sides> {
+fn sides_of(repo: &Repo, patch: Patch) -> Result<MergeSides> {
     let mut sides = BTreeMap::new();
     for (side, commit) in [(1, patch.applied_before), (2, Some(patch.commit))] {
         for change in repo.changes(patch.base, commit.unwrap_or(patch.base))? {

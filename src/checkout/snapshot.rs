@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use crate::contract::{PROJECT_FILE, Reason, RepoPath, Warning, WarningCode, limits};
 use crate::ecosystem::{self, Byproduct, bytecode};
 use crate::fs;
-use crate::git::{Checkout, FileState, HiddenBy, Index, Oid, Repo, StatusRow, parse_hidden, parse_status};
+use crate::git::{Checkout, HiddenBy, Index, Oid, Repo, StatusRow, WorkingState, parse_hidden, parse_status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Base {
@@ -114,13 +114,13 @@ impl<'a> IndexPlan<'a> {
                 plan.left_out.push(format!("{path} (uncommitted changes in a submodule)"));
             }
             match state {
-                FileState::Staged => plan.staged.push(path),
-                FileState::Edited => plan.present.push(path),
-                FileState::Conflicted if exists(path) => plan.present.push(path),
-                FileState::Conflicted | FileState::Deleted => plan.absent.push(path),
-                FileState::Untracked | FileState::Nested if is_byproduct(path) => {}
-                FileState::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
-                FileState::Untracked => match objection(top, path) {
+                WorkingState::Staged => plan.staged.push(path),
+                WorkingState::Edited => plan.present.push(path),
+                WorkingState::Conflicted if exists(path) => plan.present.push(path),
+                WorkingState::Conflicted | WorkingState::Deleted => plan.absent.push(path),
+                WorkingState::Untracked | WorkingState::Nested if is_byproduct(path) => {}
+                WorkingState::Nested => plan.left_out.push(format!("{path} (a nested repository)")),
+                WorkingState::Untracked => match objection(top, path) {
                     Some(why) => plan.left_out.push(format!("{path} ({why})")),
                     None => plan.present.push(path),
                 },

@@ -17,7 +17,7 @@ use crate::git::{Checkout, GitCommand, Index, index_record, parse_index};
 pub type Versions = BTreeMap<RepoPath, Version>;
 
 /// Some paths of the user's working tree.
-pub struct UserFiles<'a> {
+pub struct CheckoutFiles<'a> {
     checkout: &'a Checkout,
     paths: BTreeSet<RepoPath>,
     /// Those that are on the disk.
@@ -25,7 +25,7 @@ pub struct UserFiles<'a> {
     index: Index,
 }
 
-impl<'a> UserFiles<'a> {
+impl<'a> CheckoutFiles<'a> {
     /// `scratch` is a folder for the index.
     pub fn new<'p>(checkout: &'a Checkout, scratch: &Path, paths: impl Iterator<Item = &'p RepoPath>) -> Result<Self> {
         let index = Index::new(checkout.git(), scratch.join("index"));

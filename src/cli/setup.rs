@@ -9,7 +9,7 @@ use super::output::{note, one_line};
 use super::{ExitStatus, Output};
 use crate::contract::Refusal;
 use crate::settings::{Home, Settings};
-use crate::setup::hosts::{ChangedFile, Host, Registration, generic_entry};
+use crate::setup::hosts::{ChangedHostFile, Host, Registration, generic_entry};
 
 /// Register the server, its skill and its hooks with your hosts
 ///
@@ -30,7 +30,7 @@ pub struct SetupArgs {
 #[derive(Serialize)]
 struct HostReport {
     host: Host,
-    changed: Vec<ChangedFile>,
+    changed: Vec<ChangedHostFile>,
     next: Option<&'static str>,
     error: Option<Refusal>,
 }

@@ -12,14 +12,14 @@ use crate::contract::RepoPath;
 #[derive(Debug, PartialEq)]
 pub struct StatusRow {
     pub path: RepoPath,
-    pub state: FileState,
+    pub state: WorkingState,
     /// It is a submodule with uncommitted changes of its own.
     pub has_inner_changes: bool,
 }
 
 /// How the working tree differs from the index.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FileState {
+pub enum WorkingState {
     /// Only the index differs from `HEAD`.
     Staged,
     Edited,
@@ -45,12 +45,12 @@ fn status_row(record: &[u8]) -> Option<StatusRow> {
     let fields: Vec<_> = record.splitn_str(count, " ").collect();
     let path = *fields.get(count - 1)?;
     let state = match (fields[0], fields[1]) {
-        (b"?", _) if path.ends_with(b"/") => FileState::Nested,
-        (b"?", _) => FileState::Untracked,
-        (b"u", _) => FileState::Conflicted,
-        (_, [_, b'.']) => FileState::Staged,
-        (_, [_, b'D']) => FileState::Deleted,
-        _ => FileState::Edited,
+        (b"?", _) if path.ends_with(b"/") => WorkingState::Nested,
+        (b"?", _) => WorkingState::Untracked,
+        (b"u", _) => WorkingState::Conflicted,
+        (_, [_, b'.']) => WorkingState::Staged,
+        (_, [_, b'D']) => WorkingState::Deleted,
+        _ => WorkingState::Edited,
     };
     let has_inner_changes = matches!(fields.get(2), Some([b'S', _, b'M', _] | [b'S', _, _, b'U']));
     Some(StatusRow { path: RepoPath::new(path), state, has_inner_changes })
@@ -125,18 +125,18 @@ mod tests {
     }
 
     /// The fields before the path, what follows it, and their meaning.
-    fn status_facts() -> impl Strategy<Value = (String, &'static str, FileState, bool)> {
+    fn status_facts() -> impl Strategy<Value = (String, &'static str, WorkingState, bool)> {
         let changed = |codes| format!("1 {codes} 100644 100644 100644 {ID} {ID} ");
         proptest::sample::select(vec![
-            ("? ".into(), "", FileState::Untracked, false),
-            ("? ".into(), "/", FileState::Nested, false),
-            (changed("M. N..."), "", FileState::Staged, false),
-            (changed("AM N..."), "", FileState::Edited, false),
-            (changed(".D N..."), "", FileState::Deleted, false),
-            (changed(".M SC.."), "", FileState::Edited, false),
-            (changed(".M S.M."), "", FileState::Edited, true),
-            (changed(".M S..U"), "", FileState::Edited, true),
-            (format!("u UD N... 100644 100644 000000 100644 {ID} {ID} {ID} "), "", FileState::Conflicted, false),
+            ("? ".into(), "", WorkingState::Untracked, false),
+            ("? ".into(), "/", WorkingState::Nested, false),
+            (changed("M. N..."), "", WorkingState::Staged, false),
+            (changed("AM N..."), "", WorkingState::Edited, false),
+            (changed(".D N..."), "", WorkingState::Deleted, false),
+            (changed(".M SC.."), "", WorkingState::Edited, false),
+            (changed(".M S.M."), "", WorkingState::Edited, true),
+            (changed(".M S..U"), "", WorkingState::Edited, true),
+            (format!("u UD N... 100644 100644 000000 100644 {ID} {ID} {ID} "), "", WorkingState::Conflicted, false),
         ])
     }
 

@@ -27,7 +27,7 @@ pub use entry::Entry;
 pub use git2::Oid;
 pub use id::{Hex, parse_id};
 pub use index::Index;
-pub use listing::{FileState, HiddenBy, IndexRow, StatusRow, index_record, parse_hidden, parse_index, parse_status};
+pub use listing::{HiddenBy, IndexRow, StatusRow, WorkingState, index_record, parse_hidden, parse_index, parse_status};
 pub use pin::{PINS, Pin};
 pub use repo::Repo;
 pub use tree_reader::TreeReader;

@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use walkdir::WalkDir;
 
 use super::config::{GrokConfig, variable};
-use super::{Program, login};
+use super::{GrokProgram, login};
 use crate::ecosystem::Toolchains;
 use crate::process::{Access, Confinement, create_private_dir, find_program, installed_self, real_path};
 use crate::secrets::file_holds_login;
@@ -51,7 +51,7 @@ pub(super) fn of_grok(
     mut confinement: Confinement,
     home: &Path,
     directory: &Path,
-    program: &Program,
+    program: &GrokProgram,
     config: &GrokConfig,
 ) -> Result<Confinement> {
     let user = std::env::home_dir().unwrap_or_default();

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::config::{self, GrokConfig};
 use super::login::LoginKeeper;
 use super::shell::{self, ShellVariables};
-use super::{Program, access, environment};
+use super::{GrokProgram, access, environment};
 use crate::contract::printable::printable;
 use crate::process::{Access, Child, Confinement, Launcher};
 
@@ -37,7 +37,7 @@ pub(super) struct GrokProcess {
 }
 
 pub(super) struct Launch<'a> {
-    pub program: &'a Program,
+    pub program: &'a GrokProgram,
     pub launcher: &'a Launcher,
     pub directory: &'a Path,
     /// Where to keep the files that Grok is started with. The default is the temp folder.

@@ -15,7 +15,7 @@ use anyhow::Result;
 use chrono::DateTime;
 use serde::Deserialize;
 
-use super::Program;
+use super::GrokProgram;
 use super::config::{self, GrokConfig, variable};
 use crate::contract::limits;
 use crate::process::{Cancel, Child, tool};
@@ -42,7 +42,7 @@ pub(super) struct LoginKeeper {
 
 impl LoginKeeper {
     /// Returns once the login is fresh. Cancelling ends the wait, and not the renewal.
-    pub fn start(program: &Program, home: &Path, config: &GrokConfig, cancel: &Cancel) -> Result<Self> {
+    pub fn start(program: &GrokProgram, home: &Path, config: &GrokConfig, cancel: &Cancel) -> Result<Self> {
         let login = Login { program: program.clone(), home: home.to_owned() };
         let (stop, stopped) = mpsc::channel();
         let term = login.term();
@@ -60,7 +60,7 @@ impl LoginKeeper {
 }
 
 /// Renews a login that the server has refused before its time, and says whether there is a new token.
-pub fn renew_login(program: &Program, cancel: &Cancel) -> Result<bool> {
+pub fn renew_login(program: &GrokProgram, cancel: &Cancel) -> Result<bool> {
     let login = Login { program: program.clone(), home: config::home()? };
     let Some(old) = login.term() else { return Ok(false) };
     let renewal = cancel.meanwhile(move || {
@@ -73,7 +73,7 @@ pub fn renew_login(program: &Program, cancel: &Cancel) -> Result<bool> {
 
 #[derive(Clone)]
 struct Login {
-    program: Program,
+    program: GrokProgram,
     home: PathBuf,
 }
 

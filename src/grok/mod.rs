@@ -37,7 +37,7 @@ pub use login::renew_login;
 pub use models::Model;
 pub use options::{Options, Session};
 pub use probe::{Probe, delete_sessions, probe};
-pub use program::{Program, locate};
+pub use program::{GrokProgram, locate};
 pub use progress::TurnEvent;
 pub use schema::resolve_schema;
 pub use search::leave_out_of_searches;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Program;
+use super::GrokProgram;
 use crate::contract::{Effort, JobKind};
 use crate::fs::Relocation;
 use crate::secrets::redact_known;
@@ -20,7 +20,7 @@ pub struct Session {
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub program: Program,
+    pub program: GrokProgram,
     /// It must exist when the worker starts, and hold the project when the turn runs.
     pub directory: PathBuf,
     /// A folder that the worker cannot write, and that is removed with the job.

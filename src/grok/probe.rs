@@ -13,7 +13,7 @@ use super::handshake::is_logged_in;
 use super::models::Catalog;
 use super::update::text;
 use super::watch::{self, TurnWatch};
-use super::{Model, Program, Session, config};
+use super::{GrokProgram, Model, Session, config};
 use crate::process::Launcher;
 use crate::settings::ApprovalMode;
 
@@ -30,7 +30,7 @@ pub struct Probe {
     pub models: Vec<Model>,
 }
 
-pub fn probe(program: &Program, launcher: &Launcher) -> Result<Probe> {
+pub fn probe(program: &GrokProgram, launcher: &Launcher) -> Result<Probe> {
     visit(program, launcher, |initialized, _, _| {
         let meta = &initialized["_meta"];
         let Catalog { current, models } = Catalog::from_state(&meta["modelState"]);
@@ -40,7 +40,7 @@ pub fn probe(program: &Program, launcher: &Launcher) -> Result<Probe> {
 }
 
 /// Has Grok delete these transcripts. One that is already gone is no error.
-pub fn delete_sessions(program: &Program, launcher: &Launcher, sessions: &[Session]) -> Result<()> {
+pub fn delete_sessions(program: &GrokProgram, launcher: &Launcher, sessions: &[Session]) -> Result<()> {
     if sessions.is_empty() {
         return Ok(());
     }
@@ -56,7 +56,7 @@ pub fn delete_sessions(program: &Program, launcher: &Launcher, sessions: &[Sessi
 
 /// Starts Grok in its own home, where it finds no project, and ends it again.
 pub(super) fn visit<T>(
-    program: &Program,
+    program: &GrokProgram,
     launcher: &Launcher,
     ask: impl FnOnce(Value, &mut Connection, &mut TurnWatch) -> Result<T, Halt>,
 ) -> Result<T> {

@@ -8,13 +8,13 @@ use crate::process::find_program;
 use crate::settings::Settings;
 
 #[derive(Clone, Debug)]
-pub struct Program {
+pub struct GrokProgram {
     pub path: PathBuf,
     /// The words that go before it.
     pub wrap: Vec<String>,
 }
 
-impl Program {
+impl GrokProgram {
     /// The executable to start, and the arguments that come before Grok's own.
     pub(super) fn words(&self) -> (OsString, Vec<OsString>) {
         let mut words: Vec<OsString> = self.wrap.iter().map(OsString::from).collect();
@@ -24,7 +24,7 @@ impl Program {
 }
 
 /// Takes the `bin` setting, else `PATH`, else the folder of Grok's installer, which a desktop host's `PATH` may lack.
-pub fn locate(settings: &Settings) -> Result<Program, Refusal> {
+pub fn locate(settings: &Settings) -> Result<GrokProgram, Refusal> {
     let installed = || find_program(super::config::home_path()?.join("bin/grok"));
     let path = match &settings.bin {
         Some(bin) => find_program(bin).ok_or_else(|| format!("the `bin` setting, {}, is no program", bin.display())),
@@ -43,5 +43,5 @@ pub fn locate(settings: &Settings) -> Result<Program, Refusal> {
             "Mend it in ~/.config/grok-delegate/config.toml.",
         ));
     }
-    Ok(Program { path, wrap: settings.wrap.clone() })
+    Ok(GrokProgram { path, wrap: settings.wrap.clone() })
 }

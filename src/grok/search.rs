@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Program, config, probe};
+use super::{GrokProgram, config, probe};
 use crate::process::{FileLock, Launcher, create_private_dir};
 
 /// Holds the version of Grok that last filled the folder.
 const MARK: &str = ".unpacked-for-grok-delegate";
 
 /// `initialized` is the worker's answer to `initialize`. A failure costs only the search tool, so the job goes on.
-pub(super) fn ensure_unpacked(program: &Program, launcher: &Launcher, initialized: &Value) {
+pub(super) fn ensure_unpacked(program: &GrokProgram, launcher: &Launcher, initialized: &Value) {
     let Some(version) = initialized["_meta"]["agentVersion"].as_str().filter(|_| launcher.is_confined()) else {
         return;
     };
@@ -26,7 +26,7 @@ pub(super) fn ensure_unpacked(program: &Program, launcher: &Launcher, initialize
     }
 }
 
-fn unpack(program: &Program, launcher: &Launcher, version: &str) -> Result<()> {
+fn unpack(program: &GrokProgram, launcher: &Launcher, version: &str) -> Result<()> {
     let folder = config::home()?.join("vendor");
     let mark = folder.join(MARK);
     if is_for(&mark, version) {

@@ -14,7 +14,7 @@ use super::catalog::ToolName;
 use super::conversation::Conversations;
 use super::wire::{blocks, describe};
 use super::{arguments, hooks, host, tasks};
-use crate::bridge::{Bridge, Declared, Wait};
+use crate::bridge::{Bridge, DeclaredRoots, Wait};
 use crate::contract::json::from_arguments;
 use crate::contract::{HostBudget, JobId, JobKind, Part, Refusal, SteerMode, Task, limits};
 use crate::process::Cancel;
@@ -31,7 +31,7 @@ pub(super) struct Call {
     pub conversations: Arc<Conversations>,
     pub updater: Option<Updater>,
     pub context: RequestContext<RoleServer>,
-    pub declared: Declared,
+    pub declared: DeclaredRoots,
     /// Raised when the host gives up on the call.
     pub cancel: Cancel,
 }

@@ -8,7 +8,7 @@ use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, InputRequest, InputRequiredResult, ListRootsResult};
 use rmcp::service::RequestContext;
 
-use crate::bridge::Declared;
+use crate::bridge::DeclaredRoots;
 use crate::contract::limits;
 
 /// Codex has no roots. A server that declares this capability gets the thread's folder in each call's `_meta`.
@@ -21,12 +21,12 @@ const ROOTS_PATIENCE: Duration = Duration::from_secs(5);
 pub(super) async fn declared_roots(
     request: &CallToolRequestParams,
     context: &RequestContext<RoleServer>,
-) -> Option<Declared> {
+) -> Option<DeclaredRoots> {
     if let Some(uri) = context.meta.get(CODEX_SANDBOX_META).and_then(|state| state["sandboxCwd"].as_str()) {
-        return Some(Declared::Folders(vec![folder(uri)]));
+        return Some(DeclaredRoots::Folders(vec![folder(uri)]));
     }
     if context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none()) {
-        return Some(Declared::Unsupported);
+        return Some(DeclaredRoots::Unsupported);
     }
     // From revision 2026-07-28 on, Claude Code never answers a request from the server.
     let answer: Option<ListRootsResult> = if context.protocol_version().is_none_or(|version| version.has_initialize()) {
@@ -35,8 +35,8 @@ pub(super) async fn declared_roots(
         let responses = request.input_responses.as_ref()?;
         responses.get(ROOTS_KEY).and_then(|answer| serde_json::from_value(answer.clone()).ok())
     };
-    Some(answer.map_or(Declared::Unanswered, |answer| {
-        Declared::Folders(answer.roots.iter().take(limits::LIST_ENTRIES).map(|root| folder(&root.uri)).collect())
+    Some(answer.map_or(DeclaredRoots::Unanswered, |answer| {
+        DeclaredRoots::Folders(answer.roots.iter().take(limits::LIST_ENTRIES).map(|root| folder(&root.uri)).collect())
     }))
 }
 

@@ -13,7 +13,7 @@ use super::call::Call;
 use super::catalog::{self, ToolName};
 use super::conversation::Conversations;
 use super::{host, tasks};
-use crate::bridge::Declared;
+use crate::bridge::DeclaredRoots;
 use crate::process::{Cancel, enclosing_job};
 use crate::settings::Home;
 use crate::setup::Updater;
@@ -77,8 +77,8 @@ impl ServerHandler for Server {
         let tool = ToolName::find(&request.name)
             .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:.80}", request.name), None))?;
         let declared = match tool {
-            _ if self.is_remote => Declared::Remote,
-            ToolName::Collect | ToolName::Update => Declared::Unsupported,
+            _ if self.is_remote => DeclaredRoots::Remote,
+            ToolName::Collect | ToolName::Update => DeclaredRoots::Unsupported,
             _ => match host::declared_roots(&request, &context).await {
                 Some(declared) => declared,
                 None => return Ok(host::request_for_roots().into()),

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPayload, TaskStatus};
 
 use super::wire::{blocks, describe};
-use crate::bridge::{Bridge, Declared};
+use crate::bridge::{Bridge, DeclaredRoots};
 use crate::contract::JobId;
 use crate::store::Job;
 
@@ -35,7 +35,7 @@ pub(super) fn cancel(ticket: &str) -> Result<()> {
 }
 
 fn open(ticket: &str) -> Result<(Bridge, Job)> {
-    let mut bridge = Bridge::for_host(Declared::Remote, String::new())?;
+    let mut bridge = Bridge::for_host(DeclaredRoots::Remote, String::new())?;
     let job = bridge.redeem_ticket(ticket)?;
     Ok((bridge, job))
 }

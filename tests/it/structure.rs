@@ -12,7 +12,8 @@ type Names = Vec<String>;
 /// What one file declares and mentions, apart from its tests.
 #[derive(Default)]
 struct Source {
-    types: Vec<String>,
+    /// A set, as a file may hold twins for different systems.
+    types: BTreeSet<String>,
     /// Each name that a `use` brings in, and the path that it stands for.
     aliases: Vec<(String, Names)>,
     mentions: BTreeSet<Names>,
@@ -47,7 +48,7 @@ impl Visit<'_> for Source {
             syn::Item::Struct(syn::ItemStruct { ident, .. })
             | syn::Item::Enum(syn::ItemEnum { ident, .. })
             | syn::Item::Trait(syn::ItemTrait { ident, .. })
-            | syn::Item::Type(syn::ItemType { ident, .. }) => self.types.push(ident.to_string()),
+            | syn::Item::Type(syn::ItemType { ident, .. }) => self.types.extend([ident.to_string()]),
             _ => {}
         }
         visit::visit_item(self, item);

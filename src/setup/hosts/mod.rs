@@ -45,7 +45,7 @@ pub enum HostStanding {
 }
 
 #[derive(Debug, Serialize)]
-pub struct ChangedFile {
+pub struct ChangedHostFile {
     pub path: PathBuf,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backup: Option<PathBuf>,
@@ -98,14 +98,14 @@ impl Host {
         <Self as VariantArray>::VARIANTS.iter().copied().filter(is_present).collect()
     }
 
-    pub fn register(self, server: &Registration) -> Result<Vec<ChangedFile>> {
+    pub fn register(self, server: &Registration) -> Result<Vec<ChangedHostFile>> {
         if self.has_plugin(server) {
             return Ok(Vec::new());
         }
         self.rewrite(server, |file, text| (file.add)(text, server))
     }
 
-    pub fn remove(self, server: &Registration) -> Result<Vec<ChangedFile>> {
+    pub fn remove(self, server: &Registration) -> Result<Vec<ChangedHostFile>> {
         self.rewrite(server, |file, text| (file.remove)(text))
     }
 
@@ -137,7 +137,7 @@ impl Host {
         self,
         server: &Registration,
         change: impl Fn(&HostFile, &str) -> Result<String>,
-    ) -> Result<Vec<ChangedFile>> {
+    ) -> Result<Vec<ChangedHostFile>> {
         let write = |HostFileEdit { file, old, new }| {
             let is_only_ours = old == (file.add)("", server)? && !file.path.is_symlink();
             let backup = if old.is_empty() || is_only_ours { None } else { Some(user_file::back_up(&file.path)?) };
@@ -146,7 +146,7 @@ impl Host {
             } else {
                 user_file::replace(&file.path, &new)?;
             }
-            Ok(ChangedFile { path: file.path, backup })
+            Ok(ChangedHostFile { path: file.path, backup })
         };
         self.plan(server, change)?.into_iter().map(write).collect()
     }

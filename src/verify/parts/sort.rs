@@ -28,7 +28,7 @@ impl Parts {
     /// With `suspects_exits`, new exits in the product count as meddling, since the runner would not show them.
     pub fn sort(repo: &Repo, rules: &Rules, reach: &Reach, attempt: &Attempt, suspects_exits: bool) -> Result<Self> {
         let parts = Self { edits: Edits::default(), tree: attempt.tree, pieces: Vec::new() };
-        let mut sorter = Sorter { repo, reach, base: attempt.base, skip_balance: 0, parts };
+        let mut sorter = PartSorter { repo, reach, base: attempt.base, skip_balance: 0, parts };
         let (mut sources, mut declared) = (Vec::new(), Vec::new());
         let source_stems = attempt.changes.iter().filter_map(source_stem).collect();
         for change in &attempt.changes {
@@ -62,7 +62,7 @@ impl Parts {
     }
 }
 
-struct Sorter<'a> {
+struct PartSorter<'a> {
     repo: &'a Repo,
     reach: &'a Reach,
     base: Oid,
@@ -71,7 +71,7 @@ struct Sorter<'a> {
     parts: Parts,
 }
 
-impl Sorter<'_> {
+impl PartSorter<'_> {
     fn add_test(&mut self, file: &ChangedFile<'_>) -> Result<()> {
         if let Some(language) = ecosystem::language_of(&file.path) {
             self.count_skips(file, &Outline::of(language, &file.old), &Outline::of(language, &file.new));
