@@ -4,41 +4,16 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
-mod cli;
-mod confinement;
-mod consult;
-mod delivery;
-mod diff;
-mod fanout;
-mod guided_loop;
-#[cfg(unix)]
-mod job_home;
+mod conversations;
+mod faces;
 mod jobs;
 mod lanes;
-mod lifetime;
-mod limits;
-mod login;
 mod provision;
-mod queue;
-#[cfg(unix)]
-mod reads;
-mod reference;
-mod refusals;
-mod result_size;
-mod resume;
-mod resume_chains;
-mod review;
-mod scripted_model;
-mod secrets;
+mod security;
 mod setup;
 mod soak;
-mod steer;
-mod stopping;
+mod source;
 mod stored_data;
-mod structure;
 #[cfg(unix)]
 mod verdict;
-mod worker_environment;
-mod worker_faults;
-mod worker_options;
-mod worker_quirks;
+mod worker;

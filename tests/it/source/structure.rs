@@ -127,7 +127,8 @@ impl Sources {
 
 #[test]
 fn a_module_imports_only_from_the_rows_below_its_own() {
-    let rows = include_str!("../../AGENTS.md").lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
+    let rows =
+        include_str!("../../../AGENTS.md").lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
     let row_of = |file: &Names| {
         let row = rows.clone().position(|row| row.split('`').any(|name| name == file[0]));
         row.unwrap_or_else(|| panic!("{} is not in AGENTS.md", file[0]))

@@ -1,0 +1,4 @@
+//! The project's own code, schemas and manual.
+
+mod reference;
+mod structure;
