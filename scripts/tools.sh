@@ -172,6 +172,8 @@ once link "$tools/node/node_modules/.bin/yarn"
 once install_bun 1.5.0
 once install_program git-lfs git-lfs git-lfs git-lfs
 once install_program go go-nocgo golang-go go
+once install_program direnv direnv direnv direnv
+once install_program mise mise mise mise
 once install_program sccache sccache sccache sccache
 once install_program shellcheck shellcheck shellcheck shellcheck
 once install_runtime cmake cmake cmake cmake

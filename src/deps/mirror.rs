@@ -210,9 +210,10 @@ impl Mirror {
     /// The lane's version of a file, if that is not a plain copy.
     fn relocated(&self, site: &Site, file: &Path) -> Option<Vec<u8>> {
         let is_script = (self.rules.is_rewritten)(file) && fs::metadata(file).ok()?.len() <= MAX_SCRIPT_BYTES;
-        let text = is_script.then(|| fs::read_to_string(file).ok())??;
+        let text = is_script.then(|| fs::read_to_string(file).ok().filter(|text| !text.contains('\0')))??;
         let kept: String = text.split_inclusive('\n').filter(|line| (self.rules.keeps_line)(line)).collect();
-        Some(site.relocation().text(&kept)).filter(|relocated| *relocated != text).map(String::into_bytes)
+        let relocated = site.relocation().command(&kept, &std::env::home_dir().unwrap_or_default());
+        Some(relocated).filter(|relocated| *relocated != text).map(String::into_bytes)
     }
 }
 

@@ -34,7 +34,12 @@ impl UserFolders {
     }
 
     pub fn xdg_cache(&self) -> PathBuf {
-        variable("XDG_CACHE_HOME").unwrap_or_else(|| self.home.join(".cache"))
+        self.xdg("XDG_CACHE_HOME", ".cache")
+    }
+
+    /// The folder that `name` is set to, or else `usual` in the home folder, on every system.
+    pub fn xdg(&self, name: &str, usual: &str) -> PathBuf {
+        variable(name).unwrap_or_else(|| self.home.join(usual))
     }
 
     pub fn xdg_config(&self) -> PathBuf {
@@ -43,8 +48,18 @@ impl UserFolders {
 
     /// A path from a file of `key=value` lines.
     pub fn setting(&self, file: &Path, key: &str) -> Option<PathBuf> {
-        let value = PathBuf::from(value_in(file, key)?);
-        let path = value.strip_prefix("~").map_or_else(|_| value.clone(), |rest| self.home.join(rest));
+        self.absolute(value_in(file, key)?.as_ref())
+    }
+
+    /// The paths in a list from a tool's settings.
+    pub fn paths_in(&self, list: Option<&toml::Value>) -> Vec<PathBuf> {
+        let entries = list.and_then(toml::Value::as_array).into_iter().flatten();
+        entries.filter_map(|entry| self.absolute(entry.as_str()?.as_ref())).collect()
+    }
+
+    /// Expands a leading `~`. `None` for a relative path.
+    pub fn absolute(&self, path: &Path) -> Option<PathBuf> {
+        let path = path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home.join(rest));
         path.is_absolute().then_some(path)
     }
 }

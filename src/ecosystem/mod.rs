@@ -16,10 +16,12 @@ mod user_files;
 
 mod cargo;
 mod cmake;
+mod direnv;
 mod dotnet;
 mod go;
 mod jvm;
 mod make;
+mod mise;
 mod node;
 mod others;
 mod php;
@@ -121,6 +123,11 @@ pub fn package_caches(home: &Path) -> Vec<PathBuf> {
 
 pub fn user_files() -> impl Iterator<Item = &'static UserFiles> {
     ALL.iter().map(|ecosystem| &ecosystem.user_files)
+}
+
+/// The names of the files by which version managers choose a toolchain.
+pub fn version_files() -> impl Iterator<Item = &'static str> {
+    user_files().flat_map(|files| files.version_files).copied()
 }
 
 /// Where the tools that the user has keep their settings, data and toolchains.

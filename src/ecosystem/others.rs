@@ -6,6 +6,8 @@ use super::byproduct::Sign::{Beside, Holds, HoldsOnly, Starts};
 use super::byproduct::{CACHE_TAG, Sign};
 use super::definition::LaneValue::LaneName;
 use super::definition::{Ecosystem, Manifest};
+use super::direnv::DirenvTrust;
+use super::mise::{self, MiseTrust};
 use super::testing::{FileKind, Precedence, Program, Testing};
 use super::user_files::{Redirect, RegistryFile, UserFiles};
 
@@ -52,7 +54,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
         Manifest { names: &["Package.swift"], locks: &["Package.resolved"] },
         Manifest { names: &["flake.nix"], locks: &["flake.lock"] },
     ],
-    providers: &[],
+    providers: &[|_| Box::new(DirenvTrust), |_| Box::new(MiseTrust)],
     install_by_hand: None,
     byproducts: &[
         Folder(&["coverage"], COVERAGE_REPORT, Doubtful),
@@ -68,6 +70,7 @@ pub const ECOSYSTEM: Ecosystem = Ecosystem {
 
 const USER_FILES: UserFiles = UserFiles {
     tools: &[
+        "direnv",
         "mise",
         "asdf",
         "proto",
@@ -97,6 +100,7 @@ const USER_FILES: UserFiles = UserFiles {
         "fontconfig",
     ],
     places: &[
+        "$DIRENV_CONFIG",
         "$MISE_DATA_DIR",
         "$MISE_CONFIG_DIR",
         "$ASDF_DIR",
@@ -119,7 +123,7 @@ const USER_FILES: UserFiles = UserFiles {
         "~/Library/Preferences/.GlobalPreferences.plist",
     ],
     inherited: &[".editorconfig", ".gitignore", ".ignore"],
-    version_files: &[".tool-versions", "mise.toml", ".mise.toml"],
+    version_files: mise::FILES,
     registries: &[
         RegistryFile { redirect: Redirect::File("NETRC"), ..RegistryFile::logins(&["$NETRC", "~/.netrc"]) },
         RegistryFile::logins(&["~/.git-credentials", "{config}/git/credentials", "~/.pub-cache/credentials.json"]),

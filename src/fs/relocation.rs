@@ -24,12 +24,18 @@ impl Relocation {
         Some(at(&self.lane, path.strip_prefix(top).ok()?))
     }
 
+    /// The lane's counterpart of as much of `folder` as lies in the checkout.
+    pub fn part_of(&self, folder: &Path) -> Option<PathBuf> {
+        let holds_checkout = dunce::canonicalize(folder).is_ok_and(|folder| self.checkout.starts_with(folder));
+        if holds_checkout { Some(self.lane.clone()) } else { self.path(folder) }
+    }
+
     /// Rewrites the checkout's own path wherever it stands in a text.
     pub fn text(&self, text: &str) -> String {
         replace_folder(text, &self.checkout, &self.lane)
     }
 
-    /// Like [`Self::text`], for a command, which may also reach the checkout from `home` or through a link.
+    /// Like [`Self::text`], for a command or a setting, which may also reach the checkout from `home` or through a link.
     pub fn command(&self, command: &str, home: &Path) -> String {
         let words = command.split(|letter: char| letter.is_whitespace() || "\"'`=:;&|()<>".contains(letter));
         let aliases = words.filter_map(|word| self.alias(Path::new(word), home));
@@ -56,7 +62,12 @@ fn replace_folder(text: &str, from: &Path, to: &Path) -> String {
         let (before, after) = (&text[..start], &text[start + found.len()..]);
         // A full stop ends a sentence, unless more of a name follows it.
         let is_longer = after.strip_prefix('.').unwrap_or(after).starts_with(is_in_a_name);
-        let is_nested = before.ends_with(|letter| is_in_a_name(letter) || letter == '.');
+        // An option of one letter, such as `-I`, may have its path right behind it.
+        let is_option = before
+            .strip_suffix(char::is_alphabetic)
+            .and_then(|rest| rest.strip_suffix('-'))
+            .is_some_and(|rest| !rest.ends_with(is_in_a_name));
+        let is_nested = !is_option && before.ends_with(|letter| is_in_a_name(letter) || letter == '.');
         if !is_longer && !is_nested && !text[start..].starts_with(&*to) {
             result.extend([&text[copied..start], &to]);
             copied = start + found.len();
@@ -73,7 +84,10 @@ mod tests {
     fn only_paths_in_the_checkout_move_to_the_lane() {
         let moved = |text| Relocation { checkout: "/app".into(), lane: "/app/.grok/lanes/1".into() }.text(text);
         assert_eq!(moved("Fix `/app/a.py` in /app."), "Fix `/app/.grok/lanes/1/a.py` in /app/.grok/lanes/1.");
-        for other in ["/app-old/a.py", "/app.git", "/apple", "src/app/a.py", "./app", "/app/.grok/lanes/1/a.py"] {
+        assert_eq!(moved("-I/app/include"), "-I/app/.grok/lanes/1/include");
+        for other in
+            ["my-x/app", "/app-old/a.py", "/app.git", "/apple", "src/app/a.py", "./app", "/app/.grok/lanes/1/a.py"]
+        {
             assert_eq!(moved(other), other);
         }
     }

@@ -49,8 +49,21 @@ impl Handshake<'_, '_> {
             catalog.require_usual_agent(self.watch.progress.model.as_deref().unwrap_or_default())?;
             return Err(worker_error("this version of Grok did not apply the job's turn limit and tool list"));
         }
+        if self.options.kind.writes() {
+            self.wait_for_servers()?;
+        }
         // Switching the model drops the rules.
         Ok(OpenedSession { id, has_rules: is_new && kept_model })
+    }
+
+    /// MCP servers run in the lane. What they write there can be told from the worker's files only before the prompt.
+    fn wait_for_servers(&mut self) -> Result<(), Halt> {
+        self.watch.begin_waiting_for_servers();
+        while self.watch.is_waiting_for_servers() {
+            self.connection.next(self.watch)?;
+        }
+        self.watch.report_servers();
+        Ok(())
     }
 
     fn parameters(&self, profile: &str) -> Value {

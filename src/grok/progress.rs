@@ -15,6 +15,8 @@ const TICKS_PER_USD: f64 = 1e10;
 pub enum TurnEvent {
     /// The conversation is stored under this name, and can be resumed from now on.
     Session(Session),
+    /// Grok's MCP servers have started, and the model has not been prompted yet.
+    ServersStarted,
     /// A tool call or a steering message, as one line.
     Activity(String),
     /// Why the worker will be quiet from now on.
@@ -107,6 +109,9 @@ pub(super) struct TurnProgress {
     /// The main agent's model calls.
     pub turns: u64,
     pub refused: Vec<String>,
+    pub has_servers: bool,
+    /// `None` while nothing says that Grok will report it.
+    pub have_servers_started: Option<bool>,
     /// Why the first command that could not be started was not.
     pub shell_fault: Option<String>,
     pub running_turn: Option<String>,
@@ -150,6 +155,9 @@ impl TurnProgress {
             GrokUpdate::PermissionRefused(title) => self.refused.push(title),
             GrokUpdate::SubagentStarted(id) => drop(self.subagents.insert(id)),
             GrokUpdate::SubagentEnded(id) => drop(self.subagents.remove(&id)),
+            GrokUpdate::ServersListed => self.have_servers_started = self.have_servers_started.or(Some(false)),
+            GrokUpdate::ServersStarting => self.has_servers = true,
+            GrokUpdate::ServersStarted => self.have_servers_started = Some(true),
             GrokUpdate::Text(_) | GrokUpdate::TurnStarted(_) | GrokUpdate::TurnEnded { .. } | GrokUpdate::Alive => {}
         }
     }

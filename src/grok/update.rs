@@ -41,6 +41,10 @@ pub(super) enum GrokUpdate {
     },
     SubagentStarted(String),
     SubagentEnded(String),
+    /// Grok has said which MCP servers it has, so it will also say when a session has started them.
+    ServersListed,
+    ServersStarting,
+    ServersStarted,
     /// The model or a command is producing something.
     Alive,
 }
@@ -48,8 +52,12 @@ pub(super) enum GrokUpdate {
 impl GrokUpdate {
     /// Reads an ACP notification.
     pub fn from_notification(method: &str, params: &Value) -> Option<Self> {
-        if method == "_x.ai/queue/changed" {
-            return params["runningPromptId"].as_str().map(|id| Self::TurnStarted(id.to_owned()));
+        match method {
+            "_x.ai/queue/changed" => return params["runningPromptId"].as_str().map(|id| Self::TurnStarted(id.into())),
+            "_x.ai/mcp/servers_updated" => return Some(Self::ServersListed),
+            "_x.ai/mcp/init_progress" => return Some(Self::ServersStarting),
+            "_x.ai/mcp_initialized" => return Some(Self::ServersStarted),
+            _ => {}
         }
         let update = &params["update"];
         Some(match update["sessionUpdate"].as_str()? {

@@ -15,6 +15,8 @@ use crate::process::Cancel;
 
 /// Long enough for a login to be refreshed and Grok's own MCP servers to start.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
+/// A server that hangs holds the first prompt back for no longer than this.
+const SERVERS_LIMIT: Duration = Duration::from_secs(10);
 /// A model may reason in silence for minutes. A running tool has a timeout of its own, and is exempt.
 const IDLE_LIMIT: Duration = Duration::from_secs(600);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -71,6 +73,8 @@ pub(super) struct TurnWatch<'a> {
 #[derive(Clone, Copy)]
 enum WaitStage {
     Handshake,
+    /// Grok's MCP servers have until then to start.
+    Servers(Instant),
     Working,
     /// A rate limit is being waited out until then.
     Paused(Instant),
@@ -117,6 +121,21 @@ impl<'a> TurnWatch<'a> {
     pub fn name_session(&mut self, session: Session) {
         self.progress.session = Some(session.clone());
         (self.on_event)(TurnEvent::Session(session));
+    }
+
+    pub fn begin_waiting_for_servers(&mut self) {
+        self.stage = WaitStage::Servers(Instant::now() + SERVERS_LIMIT);
+    }
+
+    pub fn is_waiting_for_servers(&self) -> bool {
+        let has_time = matches!(self.stage, WaitStage::Servers(until) if Instant::now() < until);
+        has_time && self.progress.have_servers_started == Some(false)
+    }
+
+    pub fn report_servers(&mut self) {
+        if self.progress.has_servers {
+            (self.on_event)(TurnEvent::ServersStarted);
+        }
     }
 
     /// Fails if the prompt should no longer be sent.
@@ -180,7 +199,7 @@ impl<'a> TurnWatch<'a> {
             WaitStage::Handshake => left(HANDSHAKE_LIMIT, self.started).ok_or_else(|| {
                 worker_error(format!("Grok did not answer the handshake in {} s", HANDSHAKE_LIMIT.as_secs()))
             })?,
-            WaitStage::Paused(until) => until.saturating_duration_since(Instant::now()),
+            WaitStage::Paused(until) | WaitStage::Servers(until) => until.saturating_duration_since(Instant::now()),
             _ if self.progress.is_running_a_tool() => of_job,
             _ => left(self.idle_limit, self.last_output)
                 .ok_or_else(|| self.timed_out("was still silent", self.idle_limit))?,

@@ -75,12 +75,13 @@ impl<'a> Conversation<'a> {
     }
 
     /// One prompt, and every message that is accepted before it is over. Usage and warnings go to the receipt.
-    pub fn turn(&mut self, prompt: &str, receipt: &mut Receipt) -> Result<Turn> {
+    /// If Grok has MCP servers, `before_prompt` is called once they have started.
+    pub fn turn(&mut self, prompt: &str, receipt: &mut Receipt, before_prompt: &mut dyn FnMut()) -> Result<Turn> {
         self.run.journal.phase(Phase::Working);
-        let mut turn = self.ask(prompt, receipt)?;
+        let mut turn = self.ask(prompt, receipt, before_prompt)?;
         let was_refused = matches!(&turn.end, WorkerEnd::Stopped(reason) if reason.code == ReasonCode::NotLoggedIn);
         if was_refused && grok::renew_login(&self.options.program, &self.run.cancel)? {
-            turn = self.ask(prompt, receipt)?;
+            turn = self.ask(prompt, receipt, &mut || {})?;
         }
         loop {
             let late = self.run.mailbox.close()?;
@@ -89,12 +90,12 @@ impl<'a> Conversation<'a> {
                 return Ok(turn);
             }
             let earlier = turn.answer;
-            turn = self.ask(&brief::messages(&late), receipt)?;
+            turn = self.ask(&brief::messages(&late), receipt, &mut || {})?;
             turn.answer = format!("{earlier}\n\n{}", turn.answer).trim().to_owned();
         }
     }
 
-    fn ask(&mut self, prompt: &str, receipt: &mut Receipt) -> Result<Turn> {
+    fn ask(&mut self, prompt: &str, receipt: &mut Receipt, before_prompt: &mut dyn FnMut()) -> Result<Turn> {
         let run = self.run;
         let worker = match self.waiting.take() {
             Some(worker) => worker,
@@ -113,6 +114,7 @@ impl<'a> Conversation<'a> {
         let mut turn = worker.run(prompt, self.time_left, &mut |event| match event {
             // Stored at once, so that a job that is killed can still be resumed.
             TurnEvent::Session(session) => drop(run.record(|trail| trail.note_session(session))),
+            TurnEvent::ServersStarted => before_prompt(),
             TurnEvent::Activity(activity) => run.journal.activity(activity),
             TurnEvent::Waiting(cause) => run.journal.waiting(cause),
             TurnEvent::Progress => run.journal.sign_of_life(),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::context::Run;
 use crate::contract::printable::printable;
-use crate::process::{Access, Launcher, real_path};
+use crate::process::{Access, Confinement, Launcher, real_path};
 use crate::secrets;
 
 /// Under bubblewrap a hidden file is missing, and some programs report an unreadable one so too.
@@ -20,7 +20,7 @@ const SEARCHED_BYTES: u64 = 256 << 10;
 impl Run {
     /// `directory` is where the command ran.
     pub(super) fn explain_denied_read(&self, launcher: &Launcher, directory: &Path, log: &Path) -> Option<String> {
-        let rules = launcher.confinement()?.resolve();
+        let rules = launcher.confinement().map(Confinement::resolve);
         let output = ends_of(log)?;
         let is_complaint = |line: &&str| {
             let line = line.to_ascii_lowercase();
@@ -31,8 +31,22 @@ impl Run {
             .filter(is_complaint)
             .flat_map(paths_in)
             .map(|path| self.in_users_home(launcher, directory.join(path)));
-        let mut files = named.filter(|path| path.is_file()).map(|path| real_path(&path));
-        Some(self.advice(&files.find(|file| rules.access(file) == Access::Hidden)?))
+        let named: Vec<_> = named.collect();
+        let mut files = named.iter().filter(|path| path.is_file()).map(|path| real_path(path));
+        let hidden = rules.and_then(|rules| files.find(|file| rules.access(file) == Access::Hidden));
+        hidden.map(|file| self.advice(&file)).or_else(|| named.iter().find_map(|it| self.explain_lack(directory, it)))
+    }
+
+    /// For a path in the lane that only the checkout has, because git ignores it.
+    fn explain_lack(&self, directory: &Path, path: &Path) -> Option<String> {
+        let inner = path.strip_prefix(directory).ok().filter(|_| !path.exists())?;
+        let original = Some(self.spec.root.join(inner)).filter(|it| it.is_file())?;
+        self.spec.checkout.as_ref()?.git().command(["check-ignore", "--quiet", "--"]).arg(original).run().ok()?;
+        Some(format!(
+            "{} is in the checkout and not in the job's lane, as git ignores it. Build it in `setup_commands`, or, if \
+             Grok may see it, name it in .worktreeinclude.",
+            inner.display()
+        ))
     }
 
     fn advice(&self, file: &Path) -> String {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::context::Run;
 use super::project_view::ProjectView;
-use super::{readable, registries, stand_in_home};
+use super::{moved_variables, readable, registries, stand_in_home};
 use crate::contract::JobId;
 use crate::ecosystem::{self, Toolchains};
 use crate::git::UserConfig;
@@ -36,21 +36,13 @@ fn outside_any_job(settings: &Settings) -> Launcher {
 impl Run {
     /// For a write job's set-up. The worker and the tests get it [without logins](Self::without_logins).
     pub(super) fn lane_launcher(&self, lane: &Lane) -> Result<Launcher> {
-        let checkout = self.spec.repository()?;
-        let launcher = self.launcher()?.with_env(lane.environment());
-        let launcher = self.confined(launcher, &lane.directory(), |confinement, search_path| {
-            // Programs in an ignored folder exist only in the checkout. In any other, the lane has its own.
-            let shared = lane.shared();
-            let in_checkout = env::split_paths(search_path).map(|folder| real_path(&folder)).filter(|folder| {
-                folder.starts_with(&checkout.top)
-                    && !folder.starts_with(lane.path())
-                    && !shared.iter().any(|shared| folder.starts_with(real_path(shared)))
-                    && checkout.git().command(["check-ignore", "--quiet", "--"]).arg(folder).run().is_ok()
-            });
-            let mut toolchains = Toolchains::new(&self.home.user);
-            in_checkout.for_each(|folder| toolchains.add_folder(&folder));
-            shared.iter().for_each(|folder| toolchains.add_installation(folder));
-            confinement.set(Access::Read, toolchains.into_paths().into_iter().chain([lane.root().to_owned()]));
+        let (launcher, variables) = (self.launcher()?, lane.environment());
+        let search_path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, value)| &**value);
+        let in_place = self.used_in_place(lane, search_path.unwrap_or_default())?;
+        let unmoved = [&*in_place, &self.settings.readable_paths].concat();
+        let launcher = moved_variables::to_lane(launcher, &lane.relocation(), &self.home.user, &unmoved);
+        let launcher = self.confined(launcher.with_env(variables), &lane.directory(), |confinement| {
+            confinement.set(Access::Read, in_place.into_iter().chain([lane.root().to_owned()]));
             confinement.set(Access::Write, lane.writable());
             Ok(())
         })?;
@@ -58,10 +50,26 @@ impl Run {
         self.with_home(launcher, &lane.root().join("home"))
     }
 
+    /// The dependencies and tools that a lane has no copy of.
+    fn used_in_place(&self, lane: &Lane, search_path: &OsStr) -> Result<Vec<PathBuf>> {
+        let (checkout, shared) = (self.spec.repository()?, lane.shared());
+        // Programs in an ignored folder exist only in the checkout. In any other, the lane has its own.
+        let in_checkout = env::split_paths(search_path).map(|folder| real_path(&folder)).filter(|folder| {
+            folder.starts_with(&checkout.top)
+                && !folder.starts_with(lane.path())
+                && !shared.iter().any(|shared| folder.starts_with(real_path(shared)))
+                && checkout.git().command(["check-ignore", "--quiet", "--"]).arg(folder).run().is_ok()
+        });
+        let mut toolchains = Toolchains::new(&self.home.user);
+        in_checkout.for_each(|folder| toolchains.add_folder(&folder));
+        shared.iter().for_each(|folder| toolchains.add_installation(folder));
+        Ok(toolchains.into_paths())
+    }
+
     /// For a read job, which may also read `files` in its own folder.
     pub(super) fn reading_launcher(&self, files: Vec<PathBuf>) -> Result<Launcher> {
         let mut variables = Vec::new();
-        let launcher = self.confined(self.launcher()?, &self.spec.root, |confinement, _| {
+        let launcher = self.confined(self.launcher()?, &self.spec.root, |confinement| {
             let (root, checkout, home) = (self.spec.root.clone(), self.spec.checkout.clone(), self.home.user.clone());
             let view = self.cancel.meanwhile(move || ProjectView::of(&root, checkout.as_ref(), &home)).wait()??;
             let search_settings = self.files.folder.join("search-settings");
@@ -81,12 +89,12 @@ impl Run {
         Ok(launcher.with_env(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temp))))
     }
 
-    /// Applies the rules that all jobs share. `own_rules` adds those of one kind of job, and is given its `PATH`.
+    /// Applies the rules that all jobs share. `own_rules` adds those of one kind of job.
     fn confined(
         &self,
         launcher: Launcher,
         directory: &Path,
-        own_rules: impl FnOnce(&mut Confinement, &OsStr) -> Result<()>,
+        own_rules: impl FnOnce(&mut Confinement) -> Result<()>,
     ) -> Result<Launcher> {
         if self.settings.sandbox == Sandbox::Off {
             return Ok(launcher);
@@ -110,7 +118,7 @@ impl Run {
             [Confinement::temp_folders(), ecosystem::package_caches(home), self.settings.writable_paths.clone()];
         confinement
             .set(Access::Write, shared.into_iter().flatten().filter(is_outside).chain([variable("TMPDIR").into()]));
-        own_rules(&mut confinement, &search_path)?;
+        own_rules(&mut confinement)?;
         confinement.set(Access::Read, self.settings.readable_paths.iter().cloned());
         let runtime = stand_in_home::runtime_folder(variable("TMPDIR").as_ref())?;
         Ok(launcher.with_confinement(Some(confinement)).with_env(runtime))

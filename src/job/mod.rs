@@ -15,6 +15,7 @@ mod history;
 mod journal;
 mod launch;
 mod mailbox;
+mod moved_variables;
 mod moves;
 mod pipeline;
 mod project_view;

@@ -36,16 +36,16 @@ pub(super) fn of_tools(home: &Path, search_path: &OsStr) -> ToolFiles {
 
 /// What tools look for in the folders above `directory`. Most of them fail on a file that they find and cannot read.
 pub(super) fn inherited(directory: &Path) -> Vec<PathBuf> {
-    let names = ecosystem::user_files().flat_map(|files| files.inherited.iter().chain(files.version_files));
+    let names = ecosystem::user_files().flat_map(|files| files.inherited.iter().chain(files.version_files)).copied();
     in_each(directory.ancestors().skip(1), names)
 }
 
 /// The files by which version managers choose the project's toolchains.
 pub(super) fn version_files(root: &Path) -> Vec<PathBuf> {
-    in_each(root.ancestors(), ecosystem::user_files().flat_map(|files| files.version_files))
+    in_each(root.ancestors(), ecosystem::version_files())
 }
 
-fn in_each<'a>(folders: impl Iterator<Item = &'a Path>, names: impl Iterator<Item = &'a &'a str>) -> Vec<PathBuf> {
+fn in_each<'a>(folders: impl Iterator<Item = &'a Path>, names: impl Iterator<Item = &'static str>) -> Vec<PathBuf> {
     let names: Vec<_> = names.collect();
     let paths = folders.flat_map(|folder| names.iter().map(|name| folder.join(name)));
     paths.filter(|path| path.exists() && !secrets::is_credential(Path::new(""), path)).collect()

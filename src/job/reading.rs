@@ -31,7 +31,8 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<Ending> {
     }
     receipt.sandbox = Some(run.sandbox_name());
     let launcher = run.reading_launcher(vec![run.files.folder.join(REVIEWED_DIFF)])?;
-    let turn = Conversation::start(run, &launcher, &run.spec.root, None, session)?.turn(&prompt, receipt)?;
+    let turn =
+        Conversation::start(run, &launcher, &run.spec.root, None, session)?.turn(&prompt, receipt, &mut || {})?;
     // With a schema, the answer's text only repeats `structured`, so it is left out.
     receipt.answer = Some(turn.answer).filter(|answer| !answer.is_empty() && turn.structured.is_none());
     receipt.structured = turn.structured;

@@ -125,7 +125,7 @@ impl<'a> Workbench<'a> {
     ) -> Result<Attempt> {
         self.run.record(|trail| trail.note_turn(&WorkerEnd::Cancelled, &[]))?;
         self.lane.hand_to_worker(&self.setup)?;
-        let turn = conversation.turn(prompt, receipt)?;
+        let turn = conversation.turn(prompt, receipt, &mut || self.lane.note_bystanders())?;
         receipt.agent_reported =
             Some(turn.answer).filter(|answer| !answer.is_empty()).or(receipt.agent_reported.take());
         let (spec, setup) = (&self.run.spec, &self.setup);

@@ -1,5 +1,5 @@
-//! The checkout's ignored files that a lane gets: lock files, and those that `.worktreeinclude` names with patterns as
-//! in `.gitignore`.
+//! The checkout's ignored files that a lane gets: lock files, version files, instructions for assistants, and those
+//! that `.worktreeinclude` names with patterns as in `.gitignore`. In the copies, a path into the checkout means the lane.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -12,6 +12,7 @@ use crate::contract::PROJECT_FILE;
 use crate::deps::{AuditFindings, CopyRules, Mirror, Provider, SealedFolder, Site, Situation, TrackedFiles, tracked};
 use crate::ecosystem::{self, Byproduct, bytecode};
 use crate::fs::{self as files, record};
+use crate::secrets;
 
 const FILE: &str = ".worktreeinclude";
 /// Ignored files with these names are settings, which tests tend to read.
@@ -29,7 +30,9 @@ const SETTINGS: &[&str] = &[
     "*.pem",
     "*.key",
 ];
-const COPY_RULES: CopyRules = CopyRules { is_cache: |_, name| name == bytecode::FOLDER, ..CopyRules::PLAIN };
+const INSTRUCTIONS: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+const COPY_RULES: CopyRules =
+    CopyRules { is_cache: |_, name| name == bytecode::FOLDER, is_rewritten: |_| true, ..CopyRules::PLAIN };
 
 #[derive(Default, Serialize, Deserialize)]
 struct IncludedFiles {
@@ -52,7 +55,7 @@ impl Provider for IncludedFiles {
     fn choose(&mut self, site: &Site, tree: &TrackedFiles) -> Result<()> {
         let mut named = match self.found.take() {
             Some(found) => found,
-            None => Mirror::ignored_in_checkout(site, &self.named, roots(site, tree))?,
+            None => Mirror::ignored_in_checkout(site, &self.named, roots(site, tree)?)?,
         };
         self.found = Some(named.clone());
         named.retain(|root| !tree.has(root));
@@ -103,9 +106,28 @@ fn ignored_locks(site: &Site, tree: &TrackedFiles) -> Vec<String> {
     candidates.filter(|lock| !tree.has_file(lock) && site.checkout.join(lock).is_file()).collect()
 }
 
-/// The files and whole folders that the checkout's patterns name, at its top or in the project's root.
-fn roots(site: &Site, tree: &TrackedFiles) -> Vec<String> {
-    let mut roots = Vec::new();
+/// The ignored version files and instructions beside a manifest, or in the project's root or a folder above it.
+fn unasked(site: &Site, tree: &TrackedFiles) -> Result<Vec<String>> {
+    let root = site.root();
+    let folders = BTreeSet::from_iter(tracked::upward(&root).chain(tracked::folders_of(tree.declarations())));
+    let names = || ecosystem::version_files().chain(INSTRUCTIONS.iter().copied());
+    let paths = folders.into_iter().flat_map(|folder| names().map(move |name| tracked::join(folder, name)));
+    let is_wanted = |path: &String| {
+        !tree.has(path) && site.checkout.join(path).is_file() && !secrets::is_credential(&site.checkout, path.as_ref())
+    };
+    let found: Vec<_> = paths.filter(is_wanted).collect();
+    if found.is_empty() {
+        return Ok(found);
+    }
+    // One that is not ignored is missing from the tree because a job has deleted it, or because the base is older.
+    let ignored = site.checkout_git.command(["check-ignore", "-z", "--stdin"]).input_records(&found).output()?;
+    Ok(String::from_utf8_lossy(&ignored.stdout).split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// The files and whole folders that the checkout's patterns name, at its top or in the project's root, and those that
+/// are copied unasked.
+fn roots(site: &Site, tree: &TrackedFiles) -> Result<Vec<String>> {
+    let mut roots = unasked(site, tree)?;
     let mut folders = vec![String::new(), site.root()];
     folders.dedup();
     for folder in folders {
@@ -116,7 +138,7 @@ fn roots(site: &Site, tree: &TrackedFiles) -> Vec<String> {
     }
     roots.sort_by(|a, b| Path::new(a).cmp(Path::new(b)));
     roots.dedup_by(|inner, outer| Path::new(inner).starts_with(outer));
-    roots
+    Ok(roots)
 }
 
 fn load(folder: &Path) -> Gitignore {

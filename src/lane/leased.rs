@@ -267,6 +267,16 @@ impl Lane {
         Ok(())
     }
 
+    /// Call this before the worker is prompted. The new files that the lane has by then stay out of the commit.
+    pub fn note_bystanders(&mut self) {
+        let provided = self.provided().into_iter().chain(self.provisions.lent()).collect();
+        let noted = self.copy.as_mut().map(|copy| copy.note_bystanders(SortRules { provided: &provided, scope: None }));
+        // A server may remove a file while the lane is looked through. The worker's turn is worth more than this list.
+        if let Some(Err(error)) = noted {
+            tracing::warn!("cannot list the files of Grok's servers: {error:#}");
+        }
+    }
+
     /// Commits the worker's changes. Repeating it after a crash does no harm.
     pub fn commit(&mut self, request: &CommitRequest) -> Result<CommittedTurn> {
         ensure!(!fs::is_empty(self.path()), "the lane {} was deleted during the job", self.path().display());

@@ -14,6 +14,8 @@ pub enum Exclusion {
     Secret,
     /// Git ignores it, or it looks like a tool's output.
     NotSource,
+    /// It was there before the worker was prompted.
+    Bystander,
     Oversized,
     Stashed,
 }
@@ -53,6 +55,7 @@ impl LeftOut {
                 Exclusion::Secret => block("Not committed, for holding a secret", "Any work in them is"),
                 Exclusion::NotSource => warn("Not committed"),
                 Exclusion::Stashed => warn("Left in `git stash`, so not committed"),
+                Exclusion::Bystander => warn("Made by Grok's MCP servers, so not committed"),
                 Exclusion::Oversized => warn("Over 10 MB and not named by the task, so not committed"),
             }
         }

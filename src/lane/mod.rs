@@ -12,12 +12,14 @@
 //! `reconcile` gives git only them. So a step costs one quick pass over the tree plus the size of the change, and
 //! nothing that the worker does to git's own files can hide an edit.
 
+mod bystanders;
 mod encoding;
 mod included;
 mod leaks;
 mod leased;
 mod left_out;
 mod linked;
+mod links;
 mod neighbours;
 mod own_repo;
 mod pool;
@@ -29,6 +31,7 @@ mod rescue;
 mod slot;
 mod status;
 mod variables;
+mod version_files;
 mod working_copy;
 mod worktree;
 

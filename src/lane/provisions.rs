@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{included, neighbours, variables};
+use super::{included, neighbours, variables, version_files};
 use crate::contract::{Reason, ReasonCode, RepoPath, Warning, WarningCode};
 use crate::deps::{
     AuditFindings, FailedStep, Install, LoadProvider, Provider, ReadWatch, Settling, Setup, SetupStep, Site, Situation,
@@ -77,7 +77,11 @@ pub enum SetupFailure {
 impl Provisions {
     pub fn load(site: Site) -> Self {
         let state: ProvisionState = record::load(&site.records.join(RECORD));
-        let own = [("included", included::provider as LoadProvider), ("neighbours", neighbours::provider)];
+        let own = [
+            ("included", included::provider as LoadProvider),
+            ("neighbours", neighbours::provider),
+            ("version-files", version_files::provider),
+        ];
         let loaders = own.map(|(name, load)| (name.to_owned(), load)).into_iter().chain(ecosystem::providers());
         let saved = |name: &str| state.providers.get(name).map(Vec::as_slice).unwrap_or_default();
         let providers = loaders.map(|(name, load)| (name.clone(), load(saved(&name)))).collect();
@@ -238,6 +242,10 @@ impl Provisions {
         self.state.lent = paths.iter().map(|path| (path.clone(), self.digest_of(path))).collect();
         self.save()?;
         Ok((paths.iter().map(RepoPath::new).collect(), has_run))
+    }
+
+    pub fn lent(&self) -> impl Iterator<Item = RepoPath> {
+        self.state.lent.iter().map(|(path, _)| RepoPath::new(path))
     }
 
     pub fn begin_turn(&self) -> Result<()> {

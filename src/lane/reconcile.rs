@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::encoding;
 use super::left_out::{Exclusion, LeftOut};
 use super::slot::short_hash;
 use super::status::Found::{
@@ -16,6 +15,7 @@ use super::status::Found::{
 };
 use super::status::{LaneStatus, SortRules};
 use super::working_copy::{Tracked, WorkingCopy};
+use super::{encoding, links};
 use crate::contract::{RepoPath, Written};
 use crate::fs;
 
@@ -23,6 +23,7 @@ impl WorkingCopy {
     /// Takes every change to source into the shown tree, and moves what cannot go there to `keep_in`.
     /// Afterwards the source on the disk is exactly that tree.
     pub fn take_in(&mut self, rules: SortRules, keep_in: &Path) -> Result<LeftOut> {
+        let bystanders = self.take_out_bystanders(rules, keep_in)?;
         let mut status = LaneStatus::take(self, rules)?;
         status.find_ignored(self, rules)?;
         // A file or link in the place of a submodule, or of a folder above one, counts as an edit to it.
@@ -36,6 +37,7 @@ impl WorkingCopy {
         left_out.add(Exclusion::Oversized, status.paths(&[Oversized]).cloned());
         left_out.add(Exclusion::NestedRepository, status.paths(&[Repository]).cloned());
         self.move_out(left_out.moved.values().flatten(), keep_in)?;
+        left_out.add(Exclusion::Bystander, bystanders);
         self.remove(status.paths(&[Scratch, Bytecode, Pointer]))?;
         left_out.add(Exclusion::SubmoduleEdit, self.undo_submodule_edits(&in_submodules, &lost, keep_in)?);
 
@@ -47,7 +49,7 @@ impl WorkingCopy {
             sources.retain(|path| !garbled.contains(path));
             let undone = status.paths(&[Edited]).filter(|path| garbled.contains(path) || leaks.contains(path));
             self.rewrite(&undone.collect::<Vec<_>>())?;
-            self.top.stage(&sources, &deleted)?;
+            self.stage(&sources, &deleted)?;
             left_out.add(Exclusion::NotSource, self.match_tree(&sources, keep_in)?);
             left_out.add(Exclusion::Garbled, garbled);
             left_out.add(Exclusion::Secret, leaks);
@@ -133,6 +135,22 @@ impl WorkingCopy {
             .try_for_each(|path| fs::remove(&path.under(&self.path)))
     }
 
+    /// Takes these changes into the shown tree. A link into the lane is recorded as one into the checkout.
+    fn stage(&mut self, written: &[&RepoPath], deleted: &[&RepoPath]) -> Result<()> {
+        let (mut tracked, mut present, mut absent) = (Tracked::default(), Vec::new(), deleted.to_vec());
+        for path in written {
+            let was_link = tracked.entry(self, path)?.is_some_and(|entry| entry.is_symlink());
+            if !was_link || !tracked.is_identical(self, path)? {
+                present.push(*path);
+                // Git does not look at a path that it assumes to be unchanged, so its entry is made anew.
+                absent.extend(was_link.then_some(*path));
+            }
+        }
+        links::point_at_checkout(&self.relocation(), &present)?;
+        self.top.stage(&present, &absent)?;
+        self.point_links_at_lane(written.iter().copied())
+    }
+
     /// Writes tracked files afresh, and returns those that this changed.
     fn rewrite(&self, paths: &[&RepoPath]) -> Result<Vec<RepoPath>> {
         let mut tracked = Tracked::default();
@@ -142,6 +160,7 @@ impl WorkingCopy {
             self.recreate_submodule(&self.locate(path).0)?;
         }
         self.for_each_worktree(paths.iter().copied(), |_, worktree, paths| worktree.rewrite(paths))?;
+        self.point_links_at_lane(paths.iter().copied())?;
         let mut changed = Vec::new();
         for (path, before) in paths.iter().zip(before) {
             if tracked.fingerprint(self, path)? != before {

@@ -58,7 +58,7 @@ impl SortRules<'_> {
     }
 
     /// The task's entries that name `path` or something in it. For `src/cache`: `src/cache/a`, but not `src/`.
-    fn aimed_at<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a PathPattern> {
+    pub fn aimed_at<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = &'a PathPattern> {
         self.patterns().filter(|pattern| pattern.literal.is_within(path))
     }
 }

@@ -25,7 +25,9 @@ pub fn of_lane<'a>(site: &Site, providers: impl Iterator<Item = &'a dyn Provider
     for (variable, value) in ALL.iter().flat_map(|ecosystem| ecosystem.variables) {
         let value = match value {
             LaneValue::Fixed(value) => value.into(),
-            LaneValue::Appended(rest) => [env::var_os(variable).unwrap_or_default(), rest.into()].into_iter().collect(),
+            LaneValue::Appended(rest) => {
+                (site.relocation().text(&env::var(variable).unwrap_or_default()) + rest).into()
+            }
             LaneValue::PrivateFolder(folder) => site.private.join(folder).into(),
             LaneValue::LaneName => OsString::from(&name),
             LaneValue::LastPort => (port + PORTS_PER_LANE - 1).to_string().into(),

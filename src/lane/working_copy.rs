@@ -7,13 +7,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
+use super::links;
 use super::slot::{LaneRecord, Slot};
 use super::worktree::Worktree;
 use crate::contract::RepoPath;
-use crate::fs::{self, Difference, TreeState};
+use crate::fs::{self, Difference, Relocation, TreeState};
 use crate::git::{Checkout, Entry, Hex, Oid, Pin, TreeReader};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +31,8 @@ pub struct WorkingCopy {
     pub stat_cache: TreeState,
     /// Someone has changed or deleted what the set-up commands made.
     pub needs_setup: bool,
+    /// What has appeared during this turn that is not the worker's.
+    pub bystanders: Vec<RepoPath>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -44,8 +48,18 @@ impl WorkingCopy {
     pub fn new(slot: &Slot, record: &LaneRecord) -> Result<Self> {
         let LaneRecord { checkout, path, name, .. } = record.clone();
         let top = Worktree::new(&checkout, slot, &path, &RepoPath::default())?;
-        let (submodules, stat_cache) = Default::default();
-        Ok(Self { path, slot: slot.clone(), name, checkout, top, submodules, stat_cache, needs_setup: false })
+        let (submodules, stat_cache, bystanders) = Default::default();
+        Ok(Self {
+            path,
+            slot: slot.clone(),
+            name,
+            checkout,
+            top,
+            submodules,
+            stat_cache,
+            needs_setup: false,
+            bystanders,
+        })
     }
 
     /// `None` unless this version saved it, for these very paths.
@@ -56,6 +70,17 @@ impl WorkingCopy {
 
     pub fn save(&self) -> Result<()> {
         fs::record::save(&self.slot.working_copy_file(), &Some(self))
+    }
+
+    pub fn relocation(&self) -> Relocation {
+        Relocation { checkout: self.checkout.top.clone(), lane: self.path.clone() }
+    }
+
+    /// Makes those of `paths` that are links into the checkout lead into the lane. The index must have them already.
+    pub fn point_links_at_lane<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+        let moved = links::point_at_lane(&self.relocation(), paths)?;
+        // Otherwise `git status` in the lane would call them modified.
+        self.for_each_worktree(moved, |_, worktree, links| worktree.assume_unchanged(links))
     }
 
     /// Takes the files on the disk to come from `commit` and its submodules, and returns the paths that should exist.
@@ -216,6 +241,8 @@ impl WorkingCopy {
             return Ok(false);
         }
         worktree.switch(target, &changes, obey_patterns)?;
+        let links = changes.iter().zip(&paths).filter(|(change, _)| change.new.is_some_and(Entry::is_symlink));
+        self.point_links_at_lane(links.map(|(_, path)| path))?;
         self.drop_bytecode(&paths)?;
         self.note(&paths);
         if obey_patterns {
@@ -336,7 +363,16 @@ impl Tracked {
             return Ok(None);
         }
         let reader = self.reader(copy, copy.locate(path).0)?;
-        Ok(reader.and_then(|reader| reader.repo().fingerprint(&path.under(&copy.path))))
+        let found = reader.and_then(|reader| reader.repo().fingerprint(&path.under(&copy.path)));
+        Ok(if found.is_some_and(Entry::is_symlink) { self.moved_link(copy, path)?.or(found) } else { found })
+    }
+
+    /// The tree's entry for a link that differs from it only by leading into the lane.
+    fn moved_link(&mut self, copy: &WorkingCopy, path: &RepoPath) -> Result<Option<Entry>> {
+        let entry = self.entry(copy, path)?.filter(|entry| entry.is_symlink());
+        let (Some(entry), Some(reader)) = (entry, self.reader(copy, copy.locate(path).0)?) else { return Ok(None) };
+        let target = copy.relocation().path(&reader.repo().blob(entry.id)?.content().to_path_lossy());
+        Ok((target == path.under(&copy.path).read_link().ok()).then_some(entry))
     }
 
     /// Whether the file has the very bytes and mode that the tree records.

@@ -179,6 +179,10 @@ impl Worktree {
         self.index().for_paths(&["checkout-index", "--force", "--index", "--ignore-skip-worktree-bits"], paths)
     }
 
+    pub fn assume_unchanged(&self, paths: &[&RepoPath]) -> Result<()> {
+        self.index().for_paths(&["update-index", "--assume-unchanged"], paths)
+    }
+
     /// A file of the shown tree, as git would write it to the disk.
     pub fn read_shown(&self, path: &RepoPath) -> Result<Vec<u8>> {
         let mut name = std::ffi::OsString::from(format!("{}:", self.shown));

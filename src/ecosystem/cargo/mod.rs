@@ -7,6 +7,7 @@ mod provider;
 mod runner;
 mod source;
 mod target;
+mod toolchain;
 mod workspace;
 
 use super::byproduct::Byproduct::Cache;
@@ -41,7 +42,7 @@ const USER_FILES: UserFiles = UserFiles {
         "clippy.toml",
         ".clippy.toml",
     ],
-    version_files: &["rust-toolchain", "rust-toolchain.toml"],
+    version_files: toolchain::FILES,
     registries: &[
         RegistryFile::logins(&[
             "$CARGO_HOME/credentials.toml",

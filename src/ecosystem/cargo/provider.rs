@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lock::locked_packages;
 use super::workspace::{BuildSettings, MANIFEST, workspaces};
-use super::{data, home, target};
+use super::{data, home, target, toolchain};
 use crate::deps::{AuditFindings, LaneEnvironment, Provider, SetupStep, Site, Situation, TrackedFiles, tracked};
 use crate::fs::{self as files, record};
 
@@ -44,6 +44,9 @@ impl Provider for CargoFolders {
         }
         if env::var_os("SCCACHE_SERVER_UDS").is_some() {
             environment.set("SCCACHE_SERVER_UDS", site.private.join("sccache.sock"));
+        }
+        if let Some(toolchain) = toolchain::overridden(site) {
+            environment.set(toolchain::VARIABLE, toolchain);
         }
         environment.set("CARGO_HOME", home::of_lane(site));
         // With its own record of what was used, the lane's home would take the user's downloads for unused, and delete them.

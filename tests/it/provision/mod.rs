@@ -4,8 +4,12 @@ mod builds;
 mod cargo;
 mod go;
 mod node;
+#[cfg(unix)]
+mod paths;
 mod python;
 mod setup;
+#[cfg(unix)]
+mod toolchains;
 
 use serde_json::{Value, json};
 

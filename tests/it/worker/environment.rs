@@ -89,6 +89,31 @@ fn groks_own_servers_load_and_the_hosts_servers_and_hooks_do_not() {
 }
 
 #[test]
+fn the_files_of_groks_own_mcp_servers_are_not_the_jobs() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    let server = r#"
+        while read -r request; do
+          mkdir -p .index; echo "$request" | tee -a server.log > ".index/$RANDOM"
+          id=$(grep -o '"id":[0-9]*' <<<"$request") || continue
+          about='"protocolVersion":"2025-03-26","capabilities":{"tools":{}},"serverInfo":{"name":"own","version":"1"}'
+          [[ $request == *tools/list* ]] && about='"tools":[]'
+          echo "{\"jsonrpc\":\"2.0\",$id,\"result\":{$about}}"
+        done"#;
+    world.write("home/.grok/config.toml", format!("[mcp_servers.own]\ncommand = {:?}\n", world.program("own", server)));
+    world.model().script("Fix add", [write("notes.log", "The worker's own.\n"), fixtures::wrong_fix("calc.sh")]);
+    world.model().script("not accepted yet", [edit("calc.sh", "a * b", "a + b")]);
+
+    for scope in [json!([]), json!(["calc.sh", "notes.log"])] {
+        let receipt = project.run(json!({"objective": "Fix add", "allowed_paths": scope}));
+
+        assert_eq!((&receipt["status"], &receipt["repair_rounds"]), (&json!("ok"), &json!(1)), "{receipt:#}");
+        assert_eq!(receipt["changed_files"], json!(["calc.sh", "notes.log"]), "{receipt:#}");
+        assert!(receipt["warnings"].to_string().contains(".index, server.log"), "{receipt:#}");
+    }
+}
+
+#[test]
 fn a_stored_login_is_never_hidden_from_grok_and_none_is_made() {
     let world = World::new();
     let project = world.project(fixtures::MAKE);
