@@ -12,21 +12,8 @@ use super::{Effort, not_one_of};
 pub const PROJECT_FILE: &str = ".grok-mcp.json";
 
 /// How much a job may spend.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]

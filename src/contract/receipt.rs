@@ -10,22 +10,8 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::{JobId, Reason, Warning, not_one_of};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-    VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
@@ -59,20 +45,8 @@ pub enum Phase {
 }
 
 /// What can be paged.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]
@@ -98,20 +72,8 @@ pub enum Outcome {
 }
 
 /// How large the receipts of a guided session are.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]

@@ -11,20 +11,8 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::{JobId, Refusal, limits, not_one_of};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]
@@ -42,22 +30,8 @@ impl JobKind {
 }
 
 /// Reasoning effort, from least to most.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]
@@ -73,20 +47,8 @@ pub enum Effort {
 }
 
 /// When a message reaches the worker: in its running turn, or after it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    DeserializeFromStr,
-    JsonSchema,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]

@@ -22,9 +22,8 @@ use crate::process::find_program;
 
 const SKILL: &str = include_str!("../../../skills/grok-mcp/SKILL.md");
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, IntoStaticStr, EnumString, VariantNames, VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Display, IntoStaticStr, EnumString, VariantNames, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str, ascii_case_insensitive)]
 #[strum(parse_err_ty = String, parse_err_fn = not_one_of::<Self>)]
 #[serde(rename_all = "snake_case")]

@@ -58,8 +58,8 @@ pub fn is_shortened(file: &ChangedFile<'_>) -> bool {
 pub fn is_plain_test(file: &ChangedFile<'_>) -> bool {
     let wildcards = |text: &str| text.matches('*').count();
     let early_exits = |text: &str| text.matches("exit 0").count() + text.matches("exit(0").count();
-    !shell::commands(&file.old).iter().any(|step| ecosystem::runner_in(step).is_some())
-        && !(muffles(file) || is_shortened(file))
+    let starts_a_runner = shell::commands(&file.old).iter().any(|step| ecosystem::runner_in(step).is_some());
+    !(starts_a_runner || muffles(file) || is_shortened(file))
         && wildcards(&file.new) >= wildcards(&file.old)
         && early_exits(&file.new) <= early_exits(&file.old)
 }
