@@ -143,7 +143,10 @@ impl Login {
             Ok(child) => {
                 let (exited, exit) = mpsc::channel();
                 let wait = child.exit_watcher();
-                thread::spawn(move || exited.send(wait()));
+                thread::spawn(move || {
+                    wait();
+                    exited.send(())
+                });
                 let _ = exit.recv_timeout(PATIENCE);
             }
             Err(error) => tracing::warn!("cannot start Grok to renew its login: {error}"),

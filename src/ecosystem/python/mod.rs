@@ -117,7 +117,6 @@ const USER_FILES: UserFiles = UserFiles {
         "~/micromamba",
         "~/.local/pipx",
         "{config}/virtualenv/virtualenv.ini",
-        "{data}/hatch/pythons",
         "~/nltk_data",
     ],
     inherited: &["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "uv.toml", "ruff.toml", ".ruff.toml"],
@@ -140,7 +139,7 @@ const USER_FILES: UserFiles = UserFiles {
         ),
         RegistryFile::settings(&["{config}/pypoetry/auth.toml"], Redirect::Impossible, &["poetry.lock"]),
         RegistryFile::settings(
-            &["{config}/pdm/config.toml", "{config}/hatch/config.toml", "~/.rye/config.toml"],
+            &["{config}/pdm/config.toml", "~/.rye/config.toml"],
             Redirect::Impossible,
             &["pyproject.toml"],
         ),
