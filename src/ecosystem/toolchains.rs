@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::process::{Access, Confinement, PathRules, find_program, real_path};
+use crate::process::{Access, Confinement, PathRules, RealPaths, find_program, real_path};
 
 const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "condabin", "shims", "Scripts"];
 /// Each shows an installation, even one that is a git repository, as version managers and Homebrew are.
@@ -31,13 +31,24 @@ pub struct Toolchains {
     /// The folders of programs, and the programs, that have been looked at.
     seen: HashSet<PathBuf>,
     installations: HashSet<PathBuf>,
+    /// Folders of programs that are part of no installation.
+    loose: HashSet<PathBuf>,
+    real_paths: RealPaths,
     found: Vec<PathBuf>,
 }
 
 impl Toolchains {
     pub fn new(home: &Path) -> Self {
         let system = Confinement::of_system().resolve();
-        Self { home: real_path(home), system, seen: HashSet::new(), installations: HashSet::new(), found: Vec::new() }
+        Self {
+            home: real_path(home),
+            system,
+            seen: HashSet::new(),
+            installations: HashSet::new(),
+            loose: HashSet::new(),
+            real_paths: RealPaths::default(),
+            found: Vec::new(),
+        }
     }
 
     pub fn into_paths(self) -> Vec<PathBuf> {
@@ -46,7 +57,7 @@ impl Toolchains {
 
     /// Adds one folder of a `PATH`.
     pub fn add_folder(&mut self, folder: &Path) {
-        let Some(real) = dunce::canonicalize(folder).ok().filter(|_| folder.is_absolute()) else { return };
+        let Some(real) = self.real_paths.of_existing(folder).filter(|_| folder.is_absolute()) else { return };
         let is_whole = !self.is_mixed(&real) && !real.join(".git").exists();
         self.found.extend(is_whole.then(|| folder.to_owned()));
         if PACKAGED.iter().any(|packaged| real == Path::new(packaged)) || !self.seen.insert(real.clone()) {
@@ -71,7 +82,7 @@ impl Toolchains {
         if !program.is_absolute() || !self.seen.insert(program.to_owned()) || !is_program() {
             return;
         }
-        let folder = real_path(program.parent().unwrap_or(program));
+        let folder = self.real_paths.of(program.parent().unwrap_or(program));
         let is_installed = self.add_installation_around(&folder);
         self.found.push(program.to_owned());
         match fs::read_link(program) {
@@ -83,7 +94,8 @@ impl Toolchains {
 
     /// Adds a folder that is known to belong to a tool, and the interpreter that it was made from, if any.
     pub fn add_installation(&mut self, root: &Path) {
-        if !self.installations.insert(root.to_owned()) || self.is_mixed(&real_path(root)) {
+        let real = self.real_paths.of(root);
+        if !self.installations.insert(root.to_owned()) || self.is_mixed(&real) {
             return;
         }
         self.found.push(root.to_owned());
@@ -101,10 +113,17 @@ impl Toolchains {
         if self.system.access(folder) == Access::Read {
             return true;
         }
+        if self.loose.contains(folder) {
+            return false;
+        }
         let packages = folder.ancestors().filter(|above| above.ends_with("node_modules")).last();
         let above = folder.parent().filter(|_| PROGRAM_FOLDERS.iter().any(|name| folder.ends_with(name)));
         let root = packages.or_else(|| above.into_iter().chain([folder]).find(|root| self.is_installation(root)));
-        root.inspect(|root| self.add_installation(root)).is_some()
+        match root {
+            Some(root) => self.add_installation(root),
+            None => drop(self.loose.insert(folder.to_owned())),
+        }
+        root.is_some()
     }
 
     /// Follows a script to its interpreter, the programs that get its arguments, and the installations that it names.
@@ -133,7 +152,7 @@ impl Toolchains {
 
     fn is_installation(&self, root: &Path) -> bool {
         let has = |names: &[&str]| names.iter().any(|name| root.join(name).exists());
-        !self.is_mixed(root) && (has(SURE_SIGNS) || has(SIGNS) && !has(&[".git"]))
+        !self.is_mixed(root) && (self.installations.contains(root) || has(SIGNS) && !has(&[".git"]) || has(SURE_SIGNS))
     }
 
     fn is_mixed(&self, folder: &Path) -> bool {

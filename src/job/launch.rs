@@ -14,7 +14,7 @@ use crate::ecosystem::{self, Toolchains};
 use crate::git::UserConfig;
 use crate::grok::{self, Probe, Session};
 use crate::lane::Lane;
-use crate::process::{Access, Cancel, Confinement, Launcher, real_path};
+use crate::process::{Access, Cancel, Confinement, Launcher, RealPaths, real_path};
 use crate::secrets::is_withheld_from_tests;
 use crate::settings::{Sandbox, Settings};
 
@@ -101,23 +101,27 @@ impl Run {
         }
         let (home, off_limits) = (&self.home.user, self.off_limits());
         let variable = |name| launcher.variables().get(OsStr::new(name)).cloned().unwrap_or_default();
-        let is_outside = |path: &PathBuf| is_outside(path, &off_limits);
+        let mut real_paths = RealPaths::default();
+        let mut is_outside = |path: &PathBuf| is_outside(&real_paths.of(path), &off_limits);
         let mut confinement = Confinement::of_system();
         confinement.protect(off_limits.iter().chain([home]).cloned());
 
         let (search_path, git) = (variable("PATH"), UserConfig::load(home));
         let tools = readable::of_tools(home, &search_path);
-        confinement.set(Access::Read, tools.readable.into_iter().filter(is_outside));
+        confinement.set(Access::Read, tools.readable.into_iter().filter(&mut is_outside));
         let lanes = self.settings.lanes_parent.iter().map(|parent| self.spec.root.join(parent));
         confinement.set(Access::Hidden, off_limits.iter().chain([home]).cloned().chain(lanes).chain(tools.hidden));
         let settings = [registries::files(home), git.files, git.named, readable::version_files(&self.spec.root)];
-        confinement.set(Access::Read, settings.into_iter().flatten().chain(readable::inherited(directory)));
+        confinement
+            .set(Access::Read, settings.into_iter().flatten().chain(readable::inherited(directory, &self.home.state)));
         confinement.set(Access::Read, self.spec.checkout.iter().flat_map(|checkout| checkout.git_data(home)));
 
         let shared =
             [Confinement::temp_folders(), ecosystem::package_caches(home), self.settings.writable_paths.clone()];
-        confinement
-            .set(Access::Write, shared.into_iter().flatten().filter(is_outside).chain([variable("TMPDIR").into()]));
+        confinement.set(
+            Access::Write,
+            shared.into_iter().flatten().filter(&mut is_outside).chain([variable("TMPDIR").into()]),
+        );
         own_rules(&mut confinement)?;
         confinement.set(Access::Read, self.settings.readable_paths.iter().cloned());
         let runtime = stand_in_home::runtime_folder(variable("TMPDIR").as_ref())?;
@@ -137,8 +141,9 @@ impl Run {
     /// Not in the job's own folder: sockets are made in it, and their paths may have only about 100 bytes.
     fn make_temp_folder(&self) -> Result<PathBuf> {
         let off_limits = self.off_limits();
-        let parent =
-            Confinement::temp_folders().into_iter().find(|folder| folder.is_dir() && is_outside(folder, &off_limits));
+        let parent = Confinement::temp_folders()
+            .into_iter()
+            .find(|folder| folder.is_dir() && is_outside(&real_path(folder), &off_limits));
         let temp =
             parent.context("there is no temp folder outside the project")?.join(format!("grok-{}", self.spec.id));
         self.record(|trail| trail.temp = Some(temp.clone()))?;
@@ -163,6 +168,5 @@ impl Run {
 }
 
 fn is_outside(path: &Path, folders: &[PathBuf]) -> bool {
-    let path = real_path(path);
     !folders.iter().any(|folder| path.starts_with(folder))
 }

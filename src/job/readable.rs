@@ -35,9 +35,9 @@ pub(super) fn of_tools(home: &Path, search_path: &OsStr) -> ToolFiles {
 }
 
 /// What tools look for in the folders above `directory`. Most of them fail on a file that they find and cannot read.
-pub(super) fn inherited(directory: &Path) -> Vec<PathBuf> {
+pub(super) fn inherited(directory: &Path, state: &Path) -> Vec<PathBuf> {
     let names = ecosystem::user_files().flat_map(|files| files.inherited.iter().chain(files.version_files)).copied();
-    in_each(directory.ancestors().skip(1), names)
+    in_each(directory.ancestors().skip(1).filter(|folder| !folder.starts_with(state)), names)
 }
 
 /// The files by which version managers choose the project's toolchains.

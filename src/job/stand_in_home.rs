@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use super::context::Run;
 use crate::ecosystem;
 use crate::fs as files;
-use crate::process::{Access, Launcher, create_private_dir, real_path};
+use crate::process::{Access, Launcher, RealPaths, create_private_dir, real_path};
 
 /// The variables that move a part of the home folder elsewhere, and where that part usually is.
 const MOVABLE: &[(&str, &str)] = &[
@@ -35,12 +35,13 @@ impl Run {
         let folder = &real_path(folder);
         let stand_in = StandIn::new(&self.home.user, folder, self.off_limits());
 
-        let rules = confinement.resolve();
+        let mut real_paths = RealPaths::default();
+        let rules = confinement.resolve_with(&mut real_paths);
         let mut linked: Vec<&Path> = Vec::new();
         // A folder sorts before what is in it.
         for path in confinement.named_paths().collect::<BTreeSet<_>>() {
-            let Some(place) = stand_in.place_of(path).filter(|place| !place.as_os_str().is_empty()) else { continue };
-            let Ok(real) = dunce::canonicalize(path) else { continue };
+            let Some(real) = real_paths.of_existing(path) else { continue };
+            let Some(place) = stand_in.place_of(path, &real).filter(|it| !it.as_os_str().is_empty()) else { continue };
             let access = rules.access(&real);
             if access != Access::Hidden && !linked.iter().any(|above| path.starts_with(above)) {
                 let takes_state = access == Access::Read && path.is_dir() && is_for_state(&place);
@@ -102,28 +103,32 @@ impl<'a> StandIn<'a> {
         Self { folder, originals: moved.chain([(original.to_owned(), "")]).collect(), off_limits }
     }
 
-    /// Where a path of the user's belongs, below the stand-in.
-    fn place_of(&self, path: &Path) -> Option<PathBuf> {
+    /// Where a path of the user's belongs, below the stand-in. `real` is that path with its links resolved.
+    fn place_of(&self, path: &Path, real: &Path) -> Option<PathBuf> {
         let below =
             |(original, place): &(PathBuf, &str)| Some(Path::new(place).join(path.strip_prefix(original).ok()?));
         let place: PathBuf = self.originals.iter().find_map(below)?.components().collect();
-        let (real, leads_out) = (real_path(path), place.iter().any(|part| part == ".."));
+        let leads_out = place.iter().any(|part| part == "..");
         (!leads_out && !self.off_limits.iter().any(|folder| real.starts_with(folder))).then_some(place)
     }
 
     /// A variable that names a tool's own folder, such as `~/.tool`, follows it here, unless it is linked as a whole.
     fn place_for_variable(&self, name: &OsStr, value: &OsStr) -> Option<PathBuf> {
         let path = Path::new(value);
-        let is_one_folder = env::split_paths(value).count() == 1 && (path.is_dir() || !path.exists());
-        let place = self.place_of(path).filter(|_| is_one_folder && !name.as_encoded_bytes().ends_with(b"PATH"))?;
+        let is_list = env::split_paths(value).count() > 1 || name.as_encoded_bytes().ends_with(b"PATH");
+        let is_users = self.originals.iter().any(|(original, _)| path.starts_with(original));
+        if is_list || !is_users || path.exists() && !path.is_dir() {
+            return None;
+        }
+        let place = self.place_of(path, &real_path(path))?;
         let is_of_tool = place.to_string_lossy().starts_with('.') || place.starts_with("Library");
         (is_of_tool && real_path(&self.folder.join(&place)).starts_with(self.folder)).then_some(place)
     }
 
     /// What a job has put in the link's place stays.
     fn link(&self, target: &Path, place: &Path) -> Result<()> {
-        self.make_folder(place.parent().unwrap_or(place))?;
         if self.folder.join(place).symlink_metadata().is_err() {
+            self.make_folder(place.parent().unwrap_or(place))?;
             files::symlink(target, &self.folder.join(place))?;
         }
         Ok(())

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::real_paths::RealPaths;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Access {
     Hidden,
@@ -62,10 +64,14 @@ impl Confinement {
 
     /// The rules that hold now. It is asked at each start, as a path must exist to be granted.
     pub fn resolve(&self) -> PathRules {
-        let protected: Vec<_> = self.protected.iter().map(|path| real_path(path.as_ref())).collect();
+        self.resolve_with(&mut RealPaths::default())
+    }
+
+    pub fn resolve_with(&self, real: &mut RealPaths) -> PathRules {
+        let protected: Vec<_> = self.protected.iter().map(|path| real.of(path.as_ref())).collect();
         let mut all = BTreeMap::new();
         for (path, access) in &self.rules {
-            let Ok(path) = dunce::canonicalize(path) else { continue };
+            let Some(path) = real.of_existing(path.as_ref()) else { continue };
             let is_void = *access == Access::Write && protected.iter().any(|folder| folder.starts_with(&path));
             if !is_void && all.get(&path) != Some(&Access::Write) {
                 all.insert(path, *access);
@@ -105,12 +111,6 @@ impl PathRules {
     }
 }
 
-/// The path with its links resolved, as far as it exists.
-pub fn real_path(path: &Path) -> PathBuf {
-    let resolved = |above: &Path| Some(dunce::canonicalize(above).ok()?.join(path.strip_prefix(above).ok()?));
-    path.ancestors().find_map(resolved).map_or_else(|| path.to_owned(), |real| real.components().collect())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn the_deepest_rule_decides_and_a_writable_folder_is_whole() {
         let scratch = tempfile::tempdir().unwrap();
-        let top = real_path(scratch.path());
+        let top = dunce::canonicalize(scratch.path()).unwrap();
         ["home/tool/login", "cache/inner"].iter().for_each(|path| std::fs::create_dir_all(top.join(path)).unwrap());
         let mut confinement = Confinement::default();
         confinement.protect([top.join("home/not-made-yet")]);

@@ -9,7 +9,8 @@ use std::{env, fs, io};
 
 use bstr::ByteSlice;
 
-use crate::process::confinement::{Access, Confinement, real_path};
+use crate::process::confinement::{Access, Confinement};
+use crate::process::real_paths::real_path;
 
 /// Being installed is not enough: many systems deny it the namespaces that it needs.
 pub fn try_out() -> Result<(), String> {
