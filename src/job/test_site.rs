@@ -81,6 +81,7 @@ impl<'a> LaneTests<'a> {
         let variables = self.setup.launcher.variables().iter();
         let variables: Vec<_> = variables
             .filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it) && !is_lane_identity(name))
+            .filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"GROK_"))
             .collect();
         let (root, settings) = (&self.run.spec.root, &self.run.settings);
         let environment =

@@ -23,7 +23,7 @@ pub fn detect(root: &ProjectRoot<'_>) -> Option<String> {
     }
     let is_python = names_pytest || root.has_any(&["pyproject.toml", "setup.py"]);
     let tests = test_files(root.directory, if is_python { 4 } else { 2 }, if names_pytest { 1 } else { usize::MAX });
-    let first = tests.first()?;
+    let Some(first) = tests.first() else { return single_file(root, python) };
     if !names_pytest && tests.iter().all(|path| path.parent() == first.parent() && is_for_unittest(root, path)) {
         let folder = first.parent().and_then(|folder| folder.strip_prefix(root.directory).ok())?.to_str()?;
         let is_package = |folder: &Path| root.directory.join(folder).join("__init__.py").exists();
@@ -36,6 +36,17 @@ pub fn detect(root: &ProjectRoot<'_>) -> Option<String> {
     let is_alone = |pytest: PathBuf| find_program("python3").is_none_or(|python| python.parent() != pytest.parent());
     let is_apart = !has_environment && find_program("pytest").is_some_and(is_alone);
     Some(if is_apart { "pytest -q".to_owned() } else { format!("{python} -m pytest -q") })
+}
+
+/// A small project may keep all its tests in one file, which pytest finds only when it is named.
+fn single_file(root: &ProjectRoot<'_>, python: &str) -> Option<String> {
+    let name =
+        ["tests.py", "test.py"].into_iter().find(|name| root.has(name) && root.text(name).contains("def test"))?;
+    Some(if is_for_unittest(root, Path::new(name)) {
+        format!("{python} -m unittest")
+    } else {
+        format!("{python} -m pytest -q {name}")
+    })
 }
 
 fn is_for_unittest(root: &ProjectRoot<'_>, path: &Path) -> bool {

@@ -62,6 +62,8 @@ fn python_tests_say_which_runner_they_are_for() {
         (&[("tests/__init__.py", ""), ("tests/test_a.py", case)], " -m unittest"),
         (&[("tests/a/__init__.py", ""), ("tests/a/test_a.py", case)], " -m unittest discover -s tests/a"),
         (&[("test_a.py", ""), (".venv/pyvenv.cfg", "")], " -m pytest -q"),
+        (&[("test.py", "class A(TestCase):\n    def test_a(self): pass")], " -m unittest"),
+        (&[("tests.py", "\ndef test_a(): pass")], " -m pytest -q tests.py"),
         (&[("manage.py", "")], " manage.py test"),
     ];
     for (files, end) in cases {
