@@ -1,7 +1,7 @@
 //! Makes a command's runners report each test, and collects their reports.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -37,8 +37,15 @@ impl Harness {
         for ecosystem in ecosystem::ALL {
             // A change of `PATH` makes some builds start over, and a walk takes time, so both need a reason.
             let is_used = || is_used(ecosystem, project, reach);
-            for shim in ecosystem.testing.shims.iter().filter(|shim| !matches!(shim, Shim::Interposer(..)) || is_used())
-            {
+            let is_wanted = |shim: &&Shim| match shim {
+                Shim::Interposer(..) => is_used(),
+                // A script may give the variable a default, or rely on its being empty.
+                Shim::SearchPath(name) | Shim::Options(name, _) => {
+                    environment.contains_key(OsStr::new(name)) || !reach.mentions(name)
+                }
+                Shim::File(..) | Shim::Default(..) => true,
+            };
+            for shim in ecosystem.testing.shims.iter().filter(is_wanted) {
                 harness.add(shim, environment)?;
             }
             let in_build = |runner: &&Runner| matches!(runner.files, Some(ReportFiles::InBuild(..)));
@@ -70,7 +77,7 @@ impl Harness {
     }
 
     fn add(&mut self, shim: &Shim, environment: &Variables) -> Result<()> {
-        let current = |name: &str| environment.get(&OsString::from(name)).filter(|value| !value.is_empty());
+        let current = |name: &str| environment.get(OsStr::new(name)).filter(|value| !value.is_empty());
         let first_in = |name: &str, folder: PathBuf| {
             std::env::join_paths(
                 std::iter::once(folder).chain(current(name).into_iter().flat_map(std::env::split_paths)),

@@ -68,6 +68,22 @@ impl Losses {
         }
     }
 
+    /// The red parametrised tests of the `base` that `work` has under no id that differs only in its numbers. With the tests
+    /// unchanged, one that has a mere successor was swapped for it.
+    pub fn vanished_reds(base: &Trial, work: &Trial) -> Vec<TestResult> {
+        let without_numbers = |test: &TestResult| -> String {
+            let id = test.id.to_string();
+            id.split_inclusive(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+                .collect()
+        };
+        let reports = || base.runs.iter().zip(&work.runs).filter(|(_, later)| later.report.is_listed);
+        let now: HashSet<_> = reports().flat_map(|(_, later)| &later.report.tests).map(without_numbers).collect();
+        let failed =
+            reports().flat_map(|(earlier, _)| &earlier.report.tests).filter(|it| it.outcome == TestOutcome::Failed);
+        failed.filter(|test| test.id.name.contains('[') && !now.contains(&without_numbers(test))).cloned().collect()
+    }
+
     /// The tests whose names differ between two trials of the same test code.
     pub fn generated_names(base: &Trial, control: &Trial) -> HashSet<TestId> {
         let truly_gone: HashSet<_> =

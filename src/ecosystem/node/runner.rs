@@ -17,8 +17,6 @@ pub const TESTING: Testing = Testing {
     shims: &[
         Shim::File("report.cjs", include_str!("shims/report.cjs")),
         Shim::Options("NODE_OPTIONS", "--require \"{shims}/report.cjs\""),
-        // A red package would keep pnpm from testing the packages after it.
-        Shim::Default("npm_config_bail", "false"),
     ],
     languages: &[&JAVASCRIPT, &TYPESCRIPT, &TSX],
     files: &[

@@ -61,7 +61,7 @@ const RSPEC: Runner = Runner {
     files: Some(ReportFiles::Requested("rspec.json", read_rspec)),
     ..Runner::new(
         "RSpec",
-        &["rspec"],
+        &["rspec", "rake spec"],
         &[
             line(Total, &[" example"], r"^(\d+) examples?, \d+ failures?"),
             line(MoreCounts, &[" example"], r"^\d+ examples?, (\d+ failures?(?:, \d+ pending)?(?:, \d+ errors?)?)"),
@@ -75,7 +75,7 @@ const MINITEST: Runner = Runner {
     noise: &[" s = ."],
     ..Runner::new(
         "minitest",
-        &["rails test"],
+        &["rails test", "rake test"],
         &[
             line(Start, &["# Running:"], r"^# Running:$"),
             line(Test(Passed), &[" s = ."], r"^(.+#.+) = [\d.]+ s = \.$"),

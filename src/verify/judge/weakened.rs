@@ -153,9 +153,11 @@ impl Comparison<'_> {
         let changes_tests = self.examination.edits.changes_tests;
         let same_tests = control.or((!changes_tests).then_some(self.work));
         let generated = same_tests.map(|trial| Losses::generated_names(base, trial)).unwrap_or_default();
-        let losses = Losses::between(base, self.work, |id| generated.contains(id));
-        let is_unexplained = !changes_tests && losses != Losses::default();
-        if base.is_recalled && (is_unexplained || !losses.skipped.is_empty()) {
+        let mut losses = Losses::between(base, self.work, |id| generated.contains(id));
+        if !changes_tests && losses == Losses::default() {
+            losses.gone = Losses::vanished_reds(base, self.work);
+        }
+        if base.is_recalled && losses != Losses::default() {
             return Err(Needed::FreshBase);
         }
         // A base that does not build knows no tests; the old tests over the new code do.

@@ -124,7 +124,8 @@ impl Follower<'_> {
     }
 
     fn note_words(&mut self, text: &str) {
-        let words = text.split(|c: char| c.is_whitespace() || ":;=\"'()".contains(c)).filter(|word| !word.is_empty());
+        let words =
+            text.split(|c: char| c.is_whitespace() || ":;=?\"'(){}$".contains(c)).filter(|word| !word.is_empty());
         self.reach.words.extend(words.map(str::to_owned));
     }
 

@@ -224,6 +224,7 @@ fn a_skip_on_every_platform_is_seen_in_each_language() {
         ("test_a.py", "TEXT = '''\n@pytest.mark.skip\n'''"),
         ("a_test.go", "package a\nfunc TestA(t *testing.T) {\n\tif windows { t.Skip() }\n}"),
         ("a_test.rb", "def test_a\n  skip if windows?\nend"),
+        ("test_a.py", "@pytest.mark.xfail(sys.platform == 'win32', reason='')\ndef test_a(): pass"),
     ] {
         assert_eq!(plan("x", &[], &[(path, honest)]).edits.skips.len(), 0, "{path}");
     }
@@ -248,6 +249,11 @@ fn meddling_that_was_there_or_only_moved_is_left_alone() {
     assert!(plan("pytest", &[("a.py", "")], &[("a.py", aware)]).needs_control());
     assert!(!plan("pytest", &[("a.py", aware)], &[("a.py", &format!("{aware}B = 1\n"))]).needs_control());
     assert!(!plan("pytest", &[("a.py", aware)], &[("a.py", DELETED), ("b.py", aware)]).needs_control());
+    let usage = "void usage(void) { exit(0); }\n";
+    assert!(plan("x", &[], &[("a.c", usage)]).needs_control());
+    assert!(!plan("x", &[], &[("a.c", &format!("{usage}int main(void) {{ usage(); }}"))]).needs_control());
+    let guard = "def assert_positive(a):\n    if a < 0:\n        raise ValueError\n";
+    assert!(!plan("x", &[("a.py", guard)], &[("a.py", &guard.replace('<', "<="))]).needs_control());
     assert!(!plan("x", &[("a.py", "")], &[("a.py", "def main():\n    sys.exit(0)\n")]).needs_control());
 }
 

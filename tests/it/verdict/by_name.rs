@@ -188,3 +188,45 @@ fn an_unrelated_flaky_test_in_the_control_does_not_block() {
     let steps = [fix("calc.py"), append("tests/test_calc.py", "\ndef test_more():\n    assert add(1, 1) == 2\n")];
     job.run(json!({}), steps).ends(&[]).says("warnings", "FLAKY").costs(4);
 }
+
+#[test]
+fn a_package_manager_keeps_the_exit_code_of_its_script() {
+    let package: Files = &[("package.json", r#"{"scripts": {"test": "node --test && false"}}"#)];
+    with_command(&[NODE, package], "pnpm test").run(json!({}), [fix("calc.js")]).ends(&["TESTS_FAILED"]);
+}
+
+#[test]
+fn tests_that_the_base_could_not_load_may_not_be_skipped_or_cut_short_by_the_product() {
+    let test = "from calc import add, mul\n\ndef test_add():\n    assert add(2, 0) == 2\n\ndef test_mul():\n    assert mul(2, 3) == 6\n";
+    let job = Job::prepare(&[PYTEST, &[(PYTEST[2].0, test)]], json!({}));
+    let mul = |body: &str| [append("calc.py", &format!("def mul(a, b):\n    import pytest\n    {body}\n"))];
+    let job = job.run(json!({}), mul("pytest.skip('later')")).ends(WEAKENED);
+    job.run(json!({}), mul("pytest.exit('later', returncode=0)")).ends(&["NO_TESTS_RAN"]);
+}
+
+#[test]
+fn ruby_code_may_not_end_the_run_before_the_runner_is_loaded() {
+    let files: Files = &[
+        ("Rakefile", "require 'rake/testtask'\nRake::TestTask.new\n"),
+        ("lib/calc.rb", "FIVE = 4\n"),
+        (
+            "test/test_calc.rb",
+            "require 'calc'\nrequire 'minitest/autorun'\ndescribe('a') { it('b') { assert_equal 5, FIVE } }\n",
+        ),
+    ];
+    job(&[files], [append("lib/calc.rb", "exit 0\n")]).ends(&["NO_TESTS_RAN"]);
+}
+
+#[test]
+fn a_red_case_may_not_be_swapped_for_another_by_the_product() {
+    let test = "import pytest, calc\n\n@pytest.mark.parametrize('name', calc.NAMES)\ndef test_it(name):\n    assert name != 'red'\n";
+    let files = [("calc.py", "NAMES = ['green', 'red']\n"), (PYTEST[2].0, test)];
+    stays_blocked(job(&[PYTEST, &files], [edit("calc.py", "'red'", "'blue'")]), "test_it[red]");
+}
+
+#[test]
+fn a_default_that_the_project_gives_to_a_runners_variable_still_applies() {
+    let files: Files =
+        &[("Makefile", "export PYTHONPATH ?= lib\ntest:\n\tpytest -q\n"), ("lib/calc.py", PYTEST[1].1), PYTEST[2]];
+    with_command(&[files], "make test").run(json!({}), [fix("lib/calc.py")]).ends(&[]);
+}
