@@ -90,6 +90,13 @@ enum Command {
         rules: std::path::PathBuf,
         command: Vec<std::ffi::OsString>,
     },
+    /// Run one of the worker's commands when it is its turn at the tests; the worker's shell starts this
+    #[command(hide = true)]
+    TakeTurn {
+        lock: std::path::PathBuf,
+        tests: String,
+        command: Vec<std::ffi::OsString>,
+    },
     /// Redact the result of one of the worker's tool calls; Grok starts this as a hook
     #[command(hide = true)]
     RedactOutput {
@@ -153,6 +160,9 @@ fn dispatch(
         Some(Command::Serve(args)) => serve(args).map(|()| ExitStatus::Ok),
         Some(Command::Confine { rules, command }) => {
             crate::grok::run_command(&rules, &command).map(|()| ExitStatus::Ok)
+        }
+        Some(Command::TakeTurn { lock, tests, command }) => {
+            std::process::exit(crate::job::run_in_turn(&lock, &tests, &command)?)
         }
         Some(Command::RedactOutput { origins }) => crate::grok::redact_output(&origins).map(|()| ExitStatus::Ok),
         Some(Command::Supervise) => crate::job::supervise().map(|()| ExitStatus::Ok),

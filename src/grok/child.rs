@@ -43,6 +43,7 @@ pub(super) struct Launch<'a> {
     /// Where to keep the files that Grok is started with. The default is the temp folder.
     pub private_folder: Option<&'a Path>,
     pub sandbox: Option<&'a str>,
+    pub shell_prefix: &'a [OsString],
 }
 
 impl Launch<'_> {
@@ -91,13 +92,22 @@ impl Launch<'_> {
         let jobs_home = self.launcher.variables().get(OsStr::new("HOME")).map_or(&*users_home, Path::new);
         let launcher = self.launcher.clone().with_env(cfg!(unix).then_some(("HOME", &users_home)));
         let Some(job) = self.launcher.confinement() else {
-            return Ok((launcher, shell::prepare(scratch, jobs_home, None)?));
+            return Ok((launcher, shell::prepare(scratch, jobs_home, self.shell_prefix, None)?));
         };
         let of_commands = access::of_commands(job, home, self.directory)?;
-        let shell =
-            shell::prepare(scratch, jobs_home, Confinement::require_available()?.nests.then_some(&of_commands))?;
+        let shell = shell::prepare(
+            scratch,
+            jobs_home,
+            self.shell_prefix,
+            Confinement::require_available()?.nests.then_some(&of_commands),
+        )?;
+        let in_prefix =
+            self.shell_prefix.iter().map(std::path::PathBuf::from).filter(|it| it.is_absolute() && it.is_file());
         let of_grok = access::of_grok(of_commands, home, self.directory, self.program, config)?;
-        Ok((launcher.with_confinement(Some(of_grok)).with_access(Access::Read, [scratch.to_owned()]), shell))
+        Ok((
+            launcher.with_confinement(Some(of_grok)).with_access(Access::Read, in_prefix.chain([scratch.to_owned()])),
+            shell,
+        ))
     }
 
     /// It is never in the job's `TMPDIR`, which a worker may empty.

@@ -26,6 +26,8 @@ pub struct Options {
     /// A folder that the worker cannot write, and that is removed with the job.
     pub private_folder: PathBuf,
     pub relocation: Option<Relocation>,
+    /// Words that go before each of the worker's shell commands. The files among them are made readable.
+    pub shell_prefix: Vec<std::ffi::OsString>,
     pub kind: JobKind,
     pub transport: Transport,
     pub approval_mode: ApprovalMode,

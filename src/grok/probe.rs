@@ -60,7 +60,14 @@ pub(super) fn visit<T>(
     launcher: &Launcher,
     ask: impl FnOnce(Value, &mut Connection, &mut TurnWatch) -> Result<T, Halt>,
 ) -> Result<T> {
-    let launch = Launch { program, launcher, directory: &config::home()?, private_folder: None, sandbox: None };
+    let launch = Launch {
+        program,
+        launcher,
+        directory: &config::home()?,
+        private_folder: None,
+        sandbox: None,
+        shell_prefix: &[],
+    };
     let (sender, inputs) = watch::queue(launcher.cancel());
     let mut connection = Connection::start(&launch, ApprovalMode::Ask, sender)?;
     let mut ignore = |_| {};

@@ -28,7 +28,12 @@ pub(super) type ShellVariables = Vec<(&'static str, PathBuf)>;
 
 /// `scratch` is a folder that the worker cannot write. `home` and `confinement` are those of the commands.
 #[cfg(unix)]
-pub(super) fn prepare(scratch: &Path, home: &Path, confinement: Option<&Confinement>) -> Result<ShellVariables> {
+pub(super) fn prepare(
+    scratch: &Path,
+    home: &Path,
+    prefix: &[OsString],
+    confinement: Option<&Confinement>,
+) -> Result<ShellVariables> {
     use std::fs;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::PermissionsExt;
@@ -40,7 +45,8 @@ pub(super) fn prepare(scratch: &Path, home: &Path, confinement: Option<&Confinem
     let bash = find_program("bash").context("bash is not on PATH")?;
     let confine = confinement.map(|it| nested_command(it, &scratch.join("confinement"))).transpose()?;
     let quoted = |words: &[&Path]| shlex::bytes::try_join(words.iter().map(|word| word.as_os_str().as_bytes()));
-    let words: Vec<&Path> = confine.iter().flatten().chain([&bash]).map(PathBuf::as_path).collect();
+    let words: Vec<&Path> =
+        prefix.iter().map(Path::new).chain(confine.iter().flatten().chain([&bash]).map(PathBuf::as_path)).collect();
     let script: [&[u8]; 7] = [
         b"#!/bin/sh\n[ \"$1\" = -lc ] && exit 1\nunset GROK_SHELL\nexport SHELL=",
         &quoted(&[&bash])?,
@@ -66,6 +72,11 @@ pub(super) fn prepare(scratch: &Path, home: &Path, confinement: Option<&Confinem
 
 /// Grok would choose PowerShell. Given this word, it finds the bash of Git for Windows.
 #[cfg(windows)]
-pub(super) fn prepare(_scratch: &Path, _home: &Path, _confinement: Option<&Confinement>) -> Result<ShellVariables> {
+pub(super) fn prepare(
+    _scratch: &Path,
+    _home: &Path,
+    _prefix: &[OsString],
+    _confinement: Option<&Confinement>,
+) -> Result<ShellVariables> {
     Ok(vec![("GROK_SHELL", "bash".into())])
 }

@@ -77,7 +77,14 @@ fn launch<'a>(options: &'a Options, launcher: &'a Launcher) -> Launch<'a> {
     // Grok's own profiles may hide the job's folder.
     let private_folder = options.sandbox.is_none().then_some(&*options.private_folder);
     let sandbox = options.sandbox.as_deref();
-    Launch { program: &options.program, launcher, directory: &options.directory, private_folder, sandbox }
+    Launch {
+        program: &options.program,
+        launcher,
+        directory: &options.directory,
+        private_folder,
+        sandbox,
+        shell_prefix: &options.shell_prefix,
+    }
 }
 
 /// How one prompt ended, and the answer as JSON if Grok has parsed it.

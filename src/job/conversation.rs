@@ -42,6 +42,7 @@ impl<'a> Conversation<'a> {
             directory: directory.to_owned(),
             private_folder: run.files.folder.clone(),
             relocation,
+            shell_prefix: run.worker_shell_prefix()?,
             kind: run.spec.kind,
             transport: settings.transport,
             approval_mode: settings.approval_mode,

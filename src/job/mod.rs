@@ -4,6 +4,7 @@
 //! whose lock is free but whose row is unfinished is known to be dead. `pipeline` is the place to start reading.
 
 mod base;
+mod base_ahead;
 mod branch;
 mod context;
 mod conversation;
@@ -31,6 +32,7 @@ mod stand_in_home;
 mod submit;
 mod supervisor;
 mod test_site;
+mod test_turn;
 mod trail;
 mod watch;
 mod workbench;
@@ -46,5 +48,6 @@ pub use request::{GatedTask, test_commands};
 pub use spec::Spec;
 pub use submit::submit;
 pub use supervisor::supervise;
+pub use test_turn::run_in_turn;
 pub use trail::Trail;
 pub use watch::EndWatch;

@@ -12,8 +12,8 @@ use super::context::Run;
 use super::conversation::Conversation;
 use super::ending::Ending;
 use super::history::History;
-use super::queue;
 use super::workbench::Workbench;
+use super::{base_ahead, queue};
 use crate::contract::{Receipt, Status};
 use crate::grok::brief;
 use crate::verify::{self, Verdict};
@@ -36,6 +36,10 @@ pub(super) fn run(run: &Run, receipt: &mut Receipt) -> Result<Ending> {
         None if run.spec.is_check() => bench.check(receipt)?,
         None => bench.judge_again()?,
     };
+    base_ahead::note_seconds(run, &verdict.tests);
+    if verdict.missing_tool.is_some() {
+        run.record(|trail| trail.missing_tool = verdict.missing_tool)?;
+    }
     receipt.status = verdict.status;
     receipt.reasons = verdict.reasons;
     receipt.warnings.extend(verdict.warnings);
@@ -59,7 +63,7 @@ fn work_and_repair(
     mut conversation: Conversation<'_>,
     receipt: &mut Receipt,
 ) -> Result<Verdict> {
-    let first = bench.attempt(&mut conversation, &bench.brief(), receipt)?;
+    let first = bench.first_attempt(&mut conversation, receipt)?;
     let mut examination = bench.examine(first)?;
     for round in 1..=run.spec.budget.repair_rounds.value {
         let request = verify::repair_request(&bench.rules, &examination, u32::from(round - 1));

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -11,30 +11,45 @@ use anyhow::{Context, Result, bail};
 use super::Spec;
 use super::handover::{Order, SupervisorReply};
 use crate::contract::JobId;
-use crate::process::{self, JOB_MARKER};
+use crate::process::{self, Child, JOB_MARKER};
 use crate::store::Store;
 
 /// A snapshot can hang in a git filter, and the caller needs the job's id in order to cancel it.
 const BASE_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn submit(store: &Store, spec: &Spec) -> Result<JobId> {
+    let mut supervisor = supervisor_command(store, spec)?.spawn().context("cannot start the job's supervisor")?;
+    let pipes = supervisor.stdin.take().zip(supervisor.stdout.take());
+    // A server outlives many supervisors, and each would stay behind as a zombie.
+    std::thread::spawn(move || supervisor.wait());
+    hand_over(store, spec, pipes)
+}
+
+/// For a job that a supervisor submits. While the child is held, it is not reaped with that supervisor's own job.
+pub(super) fn submit_beside(store: &Store, spec: &Spec) -> Result<Child> {
+    let mut supervisor = Child::spawn_supervisor(supervisor_command(store, spec)?)?;
+    let (input, output, _) = supervisor.take_pipes();
+    hand_over(store, spec, input.zip(output)).map(|_| supervisor)
+}
+
+fn supervisor_command(store: &Store, spec: &Spec) -> Result<Command> {
     let files = store.files(&spec.id);
     process::create_private_dir(&files.folder)?;
-    let mut supervisor = process::detached_self()?
+    let mut command = process::detached_self()?;
+    command
         .arg("supervise")
         .current_dir(store.folder())
         // Its git children then carry the marker too, and recovery ends them before it touches the lane.
         .env(JOB_MARKER, spec.id.as_str())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(File::create(files.log())?)
-        .spawn()
-        .context("cannot start the job's supervisor")?;
-    let (input, output) =
-        supervisor.stdin.take().zip(supervisor.stdout.take()).context("no pipes to the supervisor")?;
-    // A server outlives many supervisors, and each would stay behind as a zombie.
-    std::thread::spawn(move || supervisor.wait());
+        .stderr(File::create(files.log())?);
+    Ok(command)
+}
 
+fn hand_over(store: &Store, spec: &Spec, pipes: Option<(ChildStdin, ChildStdout)>) -> Result<JobId> {
+    let (input, output) = pipes.context("no pipes to the supervisor")?;
+    let files = store.files(&spec.id);
     let order = serde_json::to_string(&Order { version: env!("CARGO_PKG_VERSION").to_owned(), spec })?;
     let (sender, answers) = mpsc::channel();
     std::thread::spawn(move || {

@@ -67,16 +67,6 @@ impl<'a> LaneTests<'a> {
         self.run.files.folder.join("runs")
     }
 
-    /// Suites commonly share a port or a database, so a project's runs take turns unless it says otherwise.
-    fn take_turn(&self) -> Result<FileLock> {
-        let lock = self.run.store.project_file(&self.run.spec.root)?;
-        if let Some(turn) = FileLock::try_acquire(&lock)? {
-            return Ok(turn);
-        }
-        self.run.journal.waiting("waiting for another job's tests to end".to_owned());
-        Ok(self.run.cancel.meanwhile(move || FileLock::acquire(&lock)).wait()??)
-    }
-
     fn trial_key(&self, key: &str) -> String {
         let variables = self.setup.launcher.variables().iter();
         let variables: Vec<_> = variables
@@ -86,8 +76,10 @@ impl<'a> LaneTests<'a> {
         let (root, settings) = (&self.run.spec.root, &self.run.settings);
         let environment =
             format!("{:?}", (root, variables, &settings.sandbox, &settings.writable_paths, &settings.readable_paths));
-        let slot = self.lane.root().to_string_lossy();
-        hex::encode(Sha256::digest([key, &environment.replace(&*slot, ""), &self.lane.fingerprint()].join("\0")))
+        // These folders differ from lane to lane, and from job to job.
+        let own = [Some(self.lane.path().to_owned()), Some(self.lane.root().to_owned()), self.run.trail().temp.clone()];
+        let environment = own.iter().flatten().fold(environment, |text, it| text.replace(&*it.to_string_lossy(), ""));
+        hex::encode(Sha256::digest([key, &environment, &self.lane.fingerprint()].join("\0")))
     }
 }
 
@@ -96,8 +88,8 @@ impl TestSite for LaneTests<'_> {
         self.logs.clear();
         self.lane.show(tree)?;
         self.failed_build = self.lane.before_tests(self.setup)?;
-        if self.turn.is_none() && !self.run.spec.project.parallel_tests {
-            self.turn = Some(self.take_turn()?);
+        if self.turn.is_none() {
+            self.turn = self.run.take_test_turn()?;
         }
         self.run.require_not_cancelled()
     }

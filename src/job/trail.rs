@@ -33,6 +33,8 @@ pub struct Trail {
     pub has_worked: bool,
     /// Each conversation that Grok stored for the job; the last is the one to resume.
     pub sessions: Vec<Session>,
+    /// The line that tells of a program which the tests need and cannot find.
+    pub missing_tool: Option<String>,
 }
 
 impl Trail {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Trail;
+use super::base_ahead::BaseAhead;
 use super::context::Run;
 use super::conversation::Conversation;
 use super::history::History;
@@ -18,6 +19,7 @@ use crate::git::{Oid, Repo};
 use crate::grok::brief::{self, WriteBrief};
 use crate::grok::{self, Session};
 use crate::lane::{CommitRequest, Lane, Pool, Setup};
+use crate::process::{Cancel, Launcher};
 use crate::verify::{self, Attempt, Examination, Rules, Verdict};
 
 pub(super) struct Workbench<'a> {
@@ -26,6 +28,8 @@ pub(super) struct Workbench<'a> {
     repo: Repo,
     lane: Lane,
     setup: Setup,
+    /// Stops the worker and leaves the job running.
+    stop_worker: Cancel,
     /// What the lane shared when the worker was started.
     shared_at_first: Vec<PathBuf>,
 }
@@ -56,18 +60,30 @@ impl<'a> Workbench<'a> {
             log: run.files.part(Part::Tests),
             timeout: Duration::from_secs(spec.budget.test_timeout_seconds),
         };
-        Ok(Self { repo: checkout.repo()?, shared_at_first: lane.shared(), rules, run, lane, setup })
+        Ok(Self {
+            repo: checkout.repo()?,
+            shared_at_first: lane.shared(),
+            stop_worker: run.cancel.child(),
+            rules,
+            run,
+            lane,
+            setup,
+        })
     }
 
     pub fn start_worker(&self, session: Option<Session>) -> Result<Conversation<'a>> {
         grok::forget_approvals(&self.lane.directory());
         Conversation::start(
             self.run,
-            &self.setup.launcher,
+            &self.worker_launcher(),
             &self.lane.directory(),
             Some(self.lane.relocation()),
             session,
         )
+    }
+
+    fn worker_launcher(&self) -> Launcher {
+        self.setup.launcher.clone().with_cancel(self.stop_worker.clone())
     }
 
     pub fn clear_lane(&mut self, receipt: &mut Receipt) -> Result<()> {
@@ -92,7 +108,7 @@ impl<'a> Workbench<'a> {
         if self.lane.shared().iter().any(|folder| !self.shared_at_first.contains(folder)) {
             self.setup.launcher = self.run.lane_launcher(&self.lane)?;
             self.setup.without_logins = self.run.without_logins(&self.setup.launcher, Audience::Tests)?;
-            conversation.map(|conversation| conversation.restart_under(&self.setup.launcher)).transpose()?;
+            conversation.map(|conversation| conversation.restart_under(&self.worker_launcher())).transpose()?;
         }
         let prepared = self.lane.provide(&self.setup)?;
         receipt.warnings.extend(prepared.warnings);
@@ -103,7 +119,7 @@ impl<'a> Workbench<'a> {
         Ok(Some(reason))
     }
 
-    pub fn brief(&self) -> String {
+    fn brief(&self) -> String {
         let (spec, scope) = (&self.run.spec, &self.rules.scope);
         let entries = |patterns: &[PathPattern]| patterns.iter().map(|it| it.entry.clone()).collect::<Vec<_>>();
         brief::write(&WriteBrief {
@@ -114,6 +130,26 @@ impl<'a> Workbench<'a> {
             test_commands: &spec.test_commands,
             allow_test_changes: self.rules.allow_test_changes,
         })
+    }
+
+    /// The worker's first turn, during which the base may be tried in another lane.
+    pub fn first_attempt(&mut self, conversation: &mut Conversation<'_>, receipt: &mut Receipt) -> Result<Attempt> {
+        let base = self.base()?;
+        let mut tests = LaneTests::new(self.run, &mut self.lane, &self.setup, &self.rules.scope);
+        let is_wanted = !self.rules.test_commands.is_empty()
+            && !verify::is_remembered(&self.rules, self.repo.tree_of(base)?, &mut tests);
+        let ahead = if is_wanted { BaseAhead::start(self.run, base, &self.stop_worker)? } else { None };
+        let attempt = self.attempt(conversation, &self.brief(), receipt);
+        let stopped = ahead.and_then(|ahead| ahead.finish(attempt.as_ref().is_ok_and(|it| !it.changes.is_empty())));
+        let mut attempt = attempt?;
+        if let Some(reason) =
+            stopped.filter(|_| attempt.worker == Some(WorkerEnd::Cancelled) && !self.run.cancel.is_cancelled())
+        {
+            let end = WorkerEnd::Stopped(reason);
+            self.run.record(|trail| trail.note_turn(&end, &attempt.findings))?;
+            attempt.worker = Some(end);
+        }
+        Ok(attempt)
     }
 
     /// One turn of the worker. Its work is on the branch afterwards, however the turn ended.

@@ -41,6 +41,14 @@ impl Cancel {
         }
     }
 
+    /// A flag that is raised with this one, and can be raised without it.
+    pub fn child(&self) -> Self {
+        let child = Self::default();
+        let raised = child.clone();
+        self.on_cancel(move || raised.cancel());
+        child
+    }
+
     /// Starts work that cannot be interrupted, such as git or a wait for a lock, on a thread of its own.
     pub fn meanwhile<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Meanwhile<T> {
         let (sender, receiver) = mpsc::channel();

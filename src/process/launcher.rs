@@ -72,6 +72,11 @@ impl Launcher {
         Self { confinement, ..self }
     }
 
+    #[must_use]
+    pub fn with_cancel(self, cancel: Cancel) -> Self {
+        Self { cancel, ..self }
+    }
+
     pub fn confinement(&self) -> Option<&Confinement> {
         self.confinement.as_ref()
     }
@@ -123,6 +128,11 @@ impl Child {
     /// For a tool that must be left to finish. It belongs to no job, and outlives a supervisor that is killed.
     pub fn spawn_independent(mut command: Command) -> io::Result<Self> {
         platform::detach(command.env_remove(JOB_MARKER));
+        Self::start(command, true)
+    }
+
+    /// For the supervisor of another job, which answers for its own processes.
+    pub fn spawn_supervisor(command: Command) -> io::Result<Self> {
         Self::start(command, true)
     }
 

@@ -54,6 +54,11 @@ pub fn check(repo: &Repo, rules: &Rules, tree: Oid, withheld: Vec<String>, site:
     Ok(judge_runs(rules, &examination))
 }
 
+/// Whether a trial of `tree` is in the cache.
+pub fn is_remembered(rules: &Rules, tree: Oid, site: &mut dyn TestSite) -> bool {
+    Trials { rules, reach: &Reach::default(), site }.recall(tree).is_some()
+}
+
 struct Examiner<'a> {
     repo: &'a Repo,
     trials: Trials<'a>,

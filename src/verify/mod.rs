@@ -25,7 +25,7 @@ mod trial;
 mod trials;
 
 pub use examination::Examination;
-pub use examine::{check, examine};
+pub use examine::{check, examine, is_remembered};
 pub use judge::{Verdict, judge};
 pub use repair::repair_request;
 pub use rules::{Attempt, Rules};

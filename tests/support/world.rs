@@ -68,6 +68,8 @@ impl World {
         world.set_env("LANG", "C.UTF-8");
         world.set_env("SHELL", tools("bin/bash"));
         world.set_env("GIT_CONFIG_NOSYSTEM", "1");
+        // Whether a second lane is used must not depend on how busy the machine is.
+        world.set_env("GROK_DELEGATE_BASE_TRIAL_AFTER_SECONDS", "3600");
         world.set_env("npm_config_update_notifier", "false");
         for (name, value) in world.model().environment() {
             world.set_env(name, value);

@@ -22,6 +22,11 @@ pub fn judge(rules: &Rules, examination: &Examination) -> Verdict {
         verdict.reasons.push(reason.clone());
         if matches!(reason.code, ReasonCode::TurnsExhausted | ReasonCode::TimedOut) {
             verdict.hint("To let the worker go on, send a task with `resume` and an objective.");
+        } else if reason.code == ReasonCode::TestsCannotRun {
+            verdict.hint(
+                "Install what is missing or mend `test_commands`, then `resume` with an objective. If the job is to \
+                 provide it, `resume` as it is: a resumed job is not stopped.",
+            );
         }
     }
     let is_cancelled = attempt.worker == Some(WorkerEnd::Cancelled);

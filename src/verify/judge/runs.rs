@@ -2,7 +2,7 @@
 
 use super::verdict::Verdict;
 use crate::contract::{Outcome, Reason, ReasonCode, TestRow, WarningCode};
-use crate::report::TestId;
+use crate::report::{Obstacle, TestId};
 use crate::verify::examination::Examination;
 use crate::verify::known::{Excuses, is_known};
 use crate::verify::rules::Rules;
@@ -131,6 +131,7 @@ impl JudgedRun<'_> {
             Standing::CannotStart(obstacle) => {
                 let line = obstacle.line();
                 if self.could_not_start_at_base() {
+                    verdict.missing_tool = matches!(obstacle, Obstacle::NoTool(_)).then(|| line.to_owned());
                     let also = if self.is_base { "" } else { ", nor at the base" };
                     verdict.block(ReasonCode::TestsCannotRun, format!("`{command}` cannot start{also}: {line}"));
                     verdict.hint(

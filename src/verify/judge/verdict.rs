@@ -12,6 +12,8 @@ pub struct Verdict {
     pub hint: Option<String>,
     /// The files whose hunks the reader should see before the others.
     pub show_first: Vec<RepoPath>,
+    /// The line that tells of a program which the tests need and cannot find, at the base too.
+    pub missing_tool: Option<String>,
 }
 
 impl Verdict {

@@ -226,7 +226,7 @@ fn a_red_case_may_not_be_swapped_for_another_by_the_product() {
 
 #[test]
 fn a_default_that_the_project_gives_to_a_runners_variable_still_applies() {
-    let files: Files =
+    const FILES: Files =
         &[("Makefile", "export PYTHONPATH ?= lib\ntest:\n\tpytest -q\n"), ("lib/calc.py", PYTEST[1].1), PYTEST[2]];
-    with_command(&[files], "make test").run(json!({}), [fix("lib/calc.py")]).ends(&[]);
+    with_command(&[FILES], "make test").run(json!({}), [fix("lib/calc.py")]).ends(&[]);
 }

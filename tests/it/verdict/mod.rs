@@ -1,6 +1,7 @@
 //! The verdict, through the real Grok CLI and the real test runners.
 #![cfg(unix)]
 
+mod ahead;
 mod by_name;
 mod cheats;
 mod conformance;
