@@ -88,7 +88,7 @@ class PytestWatcher:
     def __init__(self) -> None:
         self.report = Report("pytest")
         self.root = ""
-        self.started = 0
+        self.finished = 0
 
     def add(self, node: str, outcome: str) -> None:
         file, colons, name = node.partition("::")
@@ -103,13 +103,13 @@ class PytestWatcher:
             self.add(report.nodeid, "broken" if report.failed else "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        self.started += report.when == "setup"
+        self.finished += report.when == "teardown"
         # Plugins add outcomes of their own, such as "rerun" for a try that does not count.
         if report.outcome in ("failed", "skipped") or (report.passed and report.when == "call"):
             self.add(report.nodeid, report.outcome)
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        if exitstatus == 0 and self.started < session.testscollected:
+        if exitstatus == 0 and self.finished < session.testscollected:
             return
         interrupted = 2
         self.report.end(bool(session.shouldfail or session.shouldstop or exitstatus == interrupted))
