@@ -1,15 +1,17 @@
 //! Putting a job's change into the user's working tree: three-way, uncommitted, and all or nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::merge::{FileMerge, Version, contains, merge};
+use super::permissions;
 use super::user_files::{CheckoutFiles, Versions};
 use super::write::{Staging, Swap, Swapped, swap_all};
 use crate::contract::{Reason, Refusal, RefusalCode, RepoPath};
 use crate::fs;
-use crate::git::{Checkout, Oid, Repo};
+use crate::git::{Change, Checkout, Oid, Repo};
 
 /// How often the merge is made again because a file was saved meanwhile.
 const RETRIES: usize = 3;
@@ -63,11 +65,28 @@ fn prepare(checkout: &Checkout, repo: &Repo, sides: &MergeSides, staging: &Stagi
     let results = merge_all(repo, sides, &files)?;
     let [new, old] = ["new", "old"].map(|name| staging.path().join(name));
     files.check_out(&results, &new)?;
+    keep_permissions(&checkout.top, &new, sides, &files.present)?;
     let swap = |(path, result): (RepoPath, Version)| {
         let staged_at = path.under(if result.is_some() { &new } else { &old });
         Swap { seen: seen.get(&path).copied().flatten(), staged: repo.fingerprint(&staged_at), staged_at, path }
     };
     Ok(results.into_iter().map(swap).collect())
+}
+
+/// Gives each file in `drafts` the permissions of the one that it replaces, or that it is under a new name.
+fn keep_permissions(top: &Path, drafts: &Path, sides: &MergeSides, present: &BTreeSet<RepoPath>) -> Result<()> {
+    let deleted = sides.iter().filter(|(path, [.., theirs])| theirs.is_none() && present.contains(*path));
+    let old_names: HashMap<_, _> = deleted.filter_map(|(path, [base, ..])| Some(((*base)?, path))).collect();
+    for (path, &[base, before, theirs]) in sides {
+        let Some(theirs) = theirs else { continue };
+        let Some(original) = present.get(path).or_else(|| old_names.get(&theirs).copied()) else { continue };
+        let has_new_mode = base.into_iter().chain(before).any(|earlier| earlier.mode != theirs.mode);
+        if fs::exists(drafts, path) {
+            permissions::inherit(&path.under(drafts), &original.under(top), has_new_mode)
+                .with_context(|| format!("nothing was applied, as {path} cannot keep its permissions"))?;
+        }
+    }
+    Ok(())
 }
 
 /// The new version of each file that must change.
@@ -98,7 +117,19 @@ fn merge_all(repo: &Repo, sides: &MergeSides, files: &CheckoutFiles) -> Result<V
 /// change are no loss.
 pub fn is_undone(checkout: &Checkout, base: Oid, commit: Oid) -> Result<bool> {
     let repo = checkout.repo()?;
-    let changes = repo.changes(base, commit)?;
+    let mut changes = repo.changes(base, commit)?;
+    // This needs no write, so it works on a full disk. In a sparse checkout, a file that is absent may not be deleted.
+    let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
+    changes.retain(|Change { path, new, .. }| {
+        let (file, exists) = (path.under(&checkout.top), fs::exists(&checkout.top, path));
+        match new {
+            Some(_) => !exists || repo.fingerprint(&file) != *new,
+            None => is_sparse || exists && !fs::is_folder(&file),
+        }
+    });
+    if changes.is_empty() {
+        return Ok(false);
+    }
     let scratch = tempfile::tempdir()?;
     let ours = CheckoutFiles::new(checkout, scratch.path(), changes.iter().map(|change| &change.path))?.read()?;
     // If the base is a snapshot, `git restore` takes a file back to the snapshot's parent, which shows as a conflict.

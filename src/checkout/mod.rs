@@ -2,6 +2,7 @@
 
 mod apply;
 mod merge;
+mod permissions;
 mod snapshot;
 mod user_files;
 mod write;

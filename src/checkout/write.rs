@@ -32,7 +32,11 @@ impl Staging {
             std::fs::create_dir(&outer).with_context(|| format!("cannot create {}", outer.display()))?;
         }
         std::fs::write(outer.join(".gitignore"), "*\n")?;
-        Ok(Self { own: tempfile::tempdir_in(&outer)?, outer })
+        let mut builder = tempfile::Builder::new();
+        // A private file is in here before it has its permissions.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Ok(Self { own: builder.tempdir_in(&outer)?, outer })
     }
 
     pub fn path(&self) -> &Path {

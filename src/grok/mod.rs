@@ -8,6 +8,7 @@ mod access;
 mod acp;
 pub mod brief;
 mod child;
+mod command_logs;
 mod config;
 mod connection;
 mod control;

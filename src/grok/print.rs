@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::child::{Frames, Launch};
+use super::command_logs::session_folder;
 use super::failure::{self, Halt, Stop, worker_error};
 use super::handshake::{conversation_lost, is_logged_in};
 use super::models::{Catalog, Choice};
@@ -46,7 +47,7 @@ impl<'a> PrintSession<'a> {
         watch.progress.effort = choice.effort.map(|effort| effort.to_string());
         watch.warnings.extend(choice.warning.take());
         // Given a session that it does not have, Grok would start a login to look for it online.
-        let earlier = options.resume.clone().filter(is_stored);
+        let earlier = options.resume.clone().filter(|session| session_folder(&session.id).is_some());
         if earlier != options.resume {
             watch.warnings.push(conversation_lost());
         }
@@ -109,11 +110,6 @@ impl<'a> PrintSession<'a> {
         flags.push("--prompt-file".to_owned());
         Ok(flags.into_iter().map(OsString::from).chain([prompt_file.into()]).collect())
     }
-}
-
-fn is_stored(session: &Session) -> bool {
-    let folders = super::config::home_path().and_then(|home| home.join("sessions").read_dir().ok());
-    folders.into_iter().flatten().flatten().any(|folder| folder.path().join(&session.id).is_dir())
 }
 
 /// The message itself, where Grok has wrapped it as `Internal error: {"message": …}`.

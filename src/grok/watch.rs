@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Session;
+use super::command_logs::{CHECK_INTERVAL, CommandLogs, LOG_BYTES};
 use super::failure::{Halt, from_message, is_out_of_quota, stopped, worker_error};
 use super::progress::{TurnEvent, TurnProgress};
 use super::update::GrokUpdate;
@@ -68,6 +69,7 @@ pub(super) struct TurnWatch<'a> {
     last_report: Instant,
     waiting_for: String,
     held_bytes: usize,
+    logs: CommandLogs,
 }
 
 #[derive(Clone, Copy)]
@@ -104,6 +106,7 @@ impl<'a> TurnWatch<'a> {
             last_report: now,
             waiting_for: String::new(),
             held_bytes: 0,
+            logs: CommandLogs::new(),
         }
     }
 
@@ -177,7 +180,16 @@ impl<'a> TurnWatch<'a> {
     }
 
     pub fn next(&mut self) -> Result<Seen, Halt> {
-        Ok(match self.inputs.recv_timeout(self.time_left()?) {
+        let mut wait = self.time_left()?;
+        if self.logs.is_watching() {
+            wait = wait.min(CHECK_INTERVAL);
+            if self.logs.remove_floods() && !matches!(self.stage, WaitStage::Leaving(_)) {
+                let (limit, doing) = (LOG_BYTES >> 20, self.progress.waiting_for());
+                let detail = format!("a command printed more than the limit of {limit} MiB; Grok was {doing}");
+                return Err(worker_error(detail));
+            }
+        }
+        Ok(match self.inputs.recv_timeout(wait) {
             Ok(Input::Update(session, update)) => return self.record(session, update),
             Ok(Input::Reply(id, reply)) => Seen::Reply(id, reply),
             Ok(Input::Closed(cause)) => Seen::Closed(cause),
@@ -216,6 +228,10 @@ impl<'a> TurnWatch<'a> {
     }
 
     fn record(&mut self, session: Option<String>, update: GrokUpdate) -> Result<Seen, Halt> {
+        if matches!(update, GrokUpdate::ToolStarted { .. }) {
+            let own = self.progress.session.as_ref().map(|own| &own.id);
+            session.iter().chain(own).for_each(|id| self.logs.watch(id));
+        }
         let is_own = session.is_none_or(|id| self.progress.session.as_ref().is_some_and(|own| own.id == id));
         self.hold(&update)?;
         let seen = match &update {

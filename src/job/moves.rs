@@ -1,7 +1,7 @@
 //! Following a repository that has been moved or renamed.
 //!
 //! The store knows a project by its path. The repository knows its jobs by their pins and branches, which a clone does
-//! not get. So a job has moved here if this repository has its ref, and the one at the job's own path does not.
+//! not get. So jobs have moved here if this repository has their refs, and the one at their own path has none of them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,7 +25,9 @@ pub fn follow_moves(store: &Store, root: &Path) -> Result<()> {
         let Some(newest) = jobs.last() else { continue };
         let Some(old) = store.load::<Spec>(&newest.id)?.and_then(|spec| spec.checkout) else { continue };
         let old_repo = old.repo().ok().filter(|_| old_root.exists());
-        if old_repo.as_ref().is_some_and(|repo| has_ref_of(repo, newest)) {
+        // A job that ends with no commit loses its pin, but not in a copy that was made while it ran.
+        let has_work = jobs.iter().any(|job| job.branch.is_some());
+        if old_repo.as_ref().is_some_and(|repo| !has_work || jobs.iter().any(|job| has_ref_of(repo, job))) {
             continue;
         }
         let checkout = Checkout::discover(root)?;

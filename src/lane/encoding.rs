@@ -10,47 +10,39 @@
 //! ```
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::Path;
 
 use bstr::ByteSlice;
 
-const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
-/// Larger files are data, and are not read into memory.
-const LARGEST_TEXT: u64 = 64 << 20;
-
-/// The text of a file that may have lost bytes: it is all UTF-8, and holds U+FFFD.
-pub fn read_if_suspect(file: &Path) -> Option<String> {
-    file.symlink_metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_TEXT)?;
-    fs::read_to_string(file).ok().filter(|text| text.contains(REPLACEMENT))
-}
+pub const REPLACEMENT: &str = "\u{fffd}";
 
 /// `edited`, with the bytes of `before` in the place of U+FFFD. `None` if one of them cannot be told.
-pub fn restore(before: &[u8], edited: &str) -> Option<Vec<u8>> {
-    if before.is_utf8() {
+pub fn restore(before: &[u8], edited: &[u8]) -> Option<Vec<u8>> {
+    // A file that still has such bytes, and no more U+FFFD than it had, was edited by a tool that keeps them.
+    let count = |text: &[u8]| text.find_iter(REPLACEMENT).count();
+    if before.is_utf8() || !edited.is_utf8() && count(edited) <= count(before) {
         return Some(edited.into());
     }
     let old_lines = || before.lines_with_terminator();
-    let new_lines: Vec<_> = edited.split_inclusive('\n').collect();
+    let new_lines: Vec<_> = edited.lines_with_terminator().collect();
     let (lines, all_words) = (Spellings::of(old_lines()), Spellings::of(words(before)));
     let surviving: HashSet<_> = new_lines.iter().copied().collect();
-    let replaced = old_lines().filter(|line| !surviving.contains(&*String::from_utf8_lossy(line)));
+    let replaced = old_lines().filter(|line| !surviving.contains(String::from_utf8_lossy(line).as_bytes()));
     let replaced_words = Spellings::of(replaced.flat_map(words));
 
     // Lines that differ only in the lost bytes are told apart by their order, as long as none came or went.
     let mut places = HashMap::<_, Vec<_>>::new();
-    for (number, line) in new_lines.iter().enumerate().filter(|(_, line)| line.contains(REPLACEMENT)) {
+    for (number, line) in new_lines.iter().enumerate().filter(|(_, line)| line.contains_str(REPLACEMENT)) {
         places.entry(*line).or_default().push(number);
     }
-    let mut restored: Vec<Vec<u8>> = new_lines.iter().map(|line| line.as_bytes().to_vec()).collect();
+    let mut restored: Vec<Vec<u8>> = new_lines.iter().map(|line| line.to_vec()).collect();
     for (line, numbers) in places {
         if let Some(originals) = lines.0.get(line).filter(|originals| originals.len() == numbers.len()) {
             numbers.iter().zip(originals).for_each(|(number, original)| restored[*number] = original.to_vec());
             continue;
         }
         let original_of = |word| replaced_words.original(word).or_else(|| all_words.original(word));
-        let by_words = || words(line.as_bytes()).map(original_of).collect::<Option<Vec<_>>>().map(|it| it.concat());
-        let original = lines.original(line.as_bytes()).map(Vec::from).or_else(by_words)?;
+        let by_words = || words(line).map(original_of).collect::<Option<Vec<_>>>().map(|it| it.concat());
+        let original = lines.original(line).map(Vec::from).or_else(by_words)?;
         numbers.iter().for_each(|number| restored[*number].clone_from(&original));
     }
     Some(restored.concat())
@@ -63,7 +55,7 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Pieces of a file that read with U+FFFD, by how they read.
-struct Spellings<'a>(HashMap<String, Vec<&'a [u8]>>);
+struct Spellings<'a>(HashMap<Vec<u8>, Vec<&'a [u8]>>);
 
 impl<'a> Spellings<'a> {
     fn of(pieces: impl Iterator<Item = &'a [u8]>) -> Self {
@@ -71,7 +63,7 @@ impl<'a> Spellings<'a> {
         for piece in pieces {
             let text = String::from_utf8_lossy(piece);
             if text.contains(REPLACEMENT) {
-                spellings.entry(text.into_owned()).or_default().push(piece);
+                spellings.entry(text.into_owned().into_bytes()).or_default().push(piece);
             }
         }
         // Where all are the same, one stands for them.
@@ -83,10 +75,9 @@ impl<'a> Spellings<'a> {
 
     /// The only thing that `piece` can have been.
     fn original(&self, piece: &'a [u8]) -> Option<&'a [u8]> {
-        let text = piece.to_str().ok()?;
-        match self.0.get(text).map(Vec::as_slice) {
+        match self.0.get(piece).map(Vec::as_slice) {
             Some([only]) => Some(only),
-            _ => (!text.contains(REPLACEMENT)).then_some(piece),
+            _ => (!piece.contains_str(REPLACEMENT)).then_some(piece),
         }
     }
 }
@@ -109,7 +100,9 @@ mod tests {
             (b"caf\xe9\n", "th�\n", None),
         ];
         for (before, edited, expected) in cases {
-            assert_eq!(restore(before, edited).as_deref(), expected, "{edited}");
+            assert_eq!(restore(before, edited.as_bytes()).as_deref(), expected, "{edited}");
         }
+        let untouched = b"\xef\xbf\xbd\n\xe9\n2\n";
+        assert_eq!(restore(b"\xef\xbf\xbd\n\xe9\n1\n", untouched).unwrap(), untouched);
     }
 }

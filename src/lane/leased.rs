@@ -286,10 +286,12 @@ impl Lane {
             // This process did not prepare the lane, and the worker may have changed the lane's copies.
             leaks::learn_secrets(&self.record.checkout.top, &self.provided());
         }
+        let index = self.slot.index_file(&RepoPath::default());
         let (commit, mut left_out) = self.step(|copy, provided| {
             copy.repair()?;
             let mut left_out = copy.take_in(SortRules { provided, scope: Some(request.scope) }, &kept)?;
             left_out.add(Exclusion::Stashed, copy.keep_stashes(&kept)?);
+            left_out.add(Exclusion::StrayCommit, copy.keep_stray_commits(&index, &kept)?);
             let repo = copy.top.repo()?;
             let tree = repo.tree_of(copy.top.shown)?;
             let is_new = tree != repo.tree_of(parent)?;

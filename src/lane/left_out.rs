@@ -18,6 +18,8 @@ pub enum Exclusion {
     Bystander,
     Oversized,
     Stashed,
+    /// The worker committed it, and then left that commit.
+    StrayCommit,
 }
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ impl LeftOut {
                 }
                 Exclusion::Secret => block("Not committed, for holding a secret", "Any work in them is"),
                 Exclusion::NotSource => warn("Not committed"),
+                Exclusion::StrayCommit => warn("Left in commits of the worker's that its files lack, so not committed"),
                 Exclusion::Stashed => warn("Left in `git stash`, so not committed"),
                 Exclusion::Bystander => warn("Made by Grok's MCP servers, so not committed"),
                 Exclusion::Oversized => warn("Over 10 MB and not named by the task, so not committed"),

@@ -117,6 +117,8 @@ impl OwnRepo<'_> {
         }
         let version = u8::from(!extensions.is_empty());
         writeln!(config, "[extensions]\n{extensions}[core]\nrepositoryFormatVersion = {version}\nbare = false")?;
+        // The reflog shows which commits the worker has left behind.
+        writeln!(config, "logAllRefUpdates = true")?;
         // Git ignores this setting in an included file, but libgit2 would follow it to the checkout.
         if theirs.get_entry("core.worktree").is_ok() {
             writeln!(config, "worktree = {}", path(self.work_tree))?;
@@ -125,7 +127,7 @@ impl OwnRepo<'_> {
     }
 
     /// Where the copy of the source's refs is kept, out of a job's reach.
-    fn refs_file(&self) -> PathBuf {
+    pub fn refs_file(&self) -> PathBuf {
         self.git_dir.with_extension("refs")
     }
 
@@ -174,7 +176,7 @@ impl OwnRepo<'_> {
     }
 
     /// The source's git, which can also read the objects that were stored here.
-    fn git_with_own_objects(&self, arguments: &[&str]) -> GitCommand {
+    pub fn git_with_own_objects(&self, arguments: &[&str]) -> GitCommand {
         let objects = config_value(&self.git_dir.join("objects").to_string_lossy());
         self.source.git().command(arguments).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects)
     }

@@ -8,14 +8,13 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::left_out::{Exclusion, LeftOut};
-use super::slot::short_hash;
+use super::links;
 use super::status::Found::{
     Bytecode, Created, Deleted, Doubtful, Edited, Folder, Foreign, Ignored, Intact, LostOutput, Oversized, Pointer,
     Repository, Scratch, SetupOutput,
 };
 use super::status::{LaneStatus, SortRules};
 use super::working_copy::{Tracked, WorkingCopy};
-use super::{encoding, links};
 use crate::contract::{RepoPath, Written};
 use crate::fs;
 
@@ -26,6 +25,7 @@ impl WorkingCopy {
         let bystanders = self.take_out_bystanders(rules, keep_in)?;
         let mut status = LaneStatus::take(self, rules)?;
         status.find_ignored(self, rules)?;
+        status.find_renamed(self)?;
         // A file or link in the place of a submodule, or of a folder above one, counts as an edit to it.
         let (in_submodules, mut sources): (Vec<_>, Vec<_>) =
             status.paths(&[Edited, Created]).partition(|path| self.concerns_submodule(path));
@@ -45,7 +45,7 @@ impl WorkingCopy {
             let leaks = self.take_out_leaks(&sources, rules.scope.is_some(), keep_in)?;
             sources.retain(|path| !leaks.contains(path));
             sources.iter().try_for_each(|path| fs::freshen(&path.under(&self.path)))?;
-            let garbled = self.restore_lost_bytes(&sources, &deleted, keep_in)?;
+            let garbled = self.restore_unmeant(&sources, &deleted, keep_in)?;
             sources.retain(|path| !garbled.contains(path));
             let undone = status.paths(&[Edited]).filter(|path| garbled.contains(path) || leaks.contains(path));
             self.rewrite(&undone.collect::<Vec<_>>())?;
@@ -108,20 +108,6 @@ impl WorkingCopy {
             self.note(&inside.collect::<Vec<_>>());
         }
         self.reset_own_repos()
-    }
-
-    /// Writes what the worker has left in `git stash` to `keep_in`, and returns the names of the patches.
-    pub fn keep_stashes(&self, keep_in: &Path) -> Result<Vec<RepoPath>> {
-        let mut names = Vec::new();
-        for patch in self.top.own_repo().stashes()? {
-            let name = format!("stash-{}.patch", short_hash(&[&patch]));
-            std::fs::create_dir_all(keep_in)?;
-            // The worker may have had a link of that name moved here.
-            fs::replace(&keep_in.join(&name), patch)?;
-            crate::secrets::scrub_file(&keep_in.join(&name))?;
-            names.push(RepoPath::new(name));
-        }
-        Ok(names)
     }
 
     pub fn move_out<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>, to: &Path) -> Result<()> {
@@ -194,34 +180,6 @@ impl WorkingCopy {
         Ok(differing)
     }
 
-    /// Puts back the bytes that an edit turned into U+FFFD. Moves out and returns the files in which it cannot.
-    fn restore_lost_bytes(
-        &self,
-        written: &[&RepoPath],
-        deleted: &[&RepoPath],
-        keep_in: &Path,
-    ) -> Result<Vec<RepoPath>> {
-        let (mut tracked, mut garbled) = (Tracked::default(), Vec::new());
-        // Files that were renamed together have the same origins, which are then read once.
-        let (mut last_origins, mut before) = (Vec::new(), Vec::new());
-        for path in written {
-            let file = path.under(&self.path);
-            let Some(edited) = encoding::read_if_suspect(&file) else { continue };
-            let is_tracked = tracked.entry(self, path)?.is_some_and(|entry| !entry.is_tree());
-            let origins = if is_tracked { vec![*path] } else { possible_origins(path, deleted) };
-            if origins != last_origins {
-                let versions = origins.iter().map(|origin| self.top.read_shown(origin)).collect::<Result<Vec<_>>>()?;
-                (last_origins, before) = (origins, versions.join(&b'\n'));
-            }
-            match encoding::restore(&before, &edited) {
-                Some(restored) => std::fs::write(&file, restored)?,
-                None => garbled.push((*path).clone()),
-            }
-        }
-        self.move_out(&garbled, keep_in)?;
-        Ok(garbled)
-    }
-
     /// Rewrites the staged files that a filter changed on their way in, so that the tests see what was committed.
     /// Moves out and returns those whose names git refused.
     fn match_tree(&self, staged: &[&RepoPath], keep_in: &Path) -> Result<Vec<RepoPath>> {
@@ -256,11 +214,4 @@ impl WorkingCopy {
         self.note(status.paths(&noted));
         Ok(())
     }
-}
-
-/// The deleted files that a new one may have been: those of the same name, or else those of the same kind.
-fn possible_origins<'a>(path: &RepoPath, deleted: &[&'a RepoPath]) -> Vec<&'a RepoPath> {
-    let namesakes: Vec<_> = deleted.iter().copied().filter(|other| other.name() == path.name()).collect();
-    let is_alike = |other: &&RepoPath| other.to_path().extension() == path.to_path().extension();
-    if namesakes.is_empty() { deleted.iter().copied().filter(is_alike).collect() } else { namesakes }
 }

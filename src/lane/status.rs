@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::renames::renamed_among;
 use super::working_copy::{Tracked, WorkingCopy};
 use crate::contract::{PathPattern, RepoPath, Scope, limits};
 use crate::ecosystem::{self, Byproduct, bytecode};
@@ -100,6 +101,15 @@ impl LaneStatus {
                 *found = Found::Scratch;
             }
         }
+        Ok(())
+    }
+
+    /// Counts a tracked file under a new name as created, whatever would keep a new file out.
+    pub fn find_renamed(&mut self, copy: &WorkingCopy) -> Result<()> {
+        let list = |kinds: &[Found]| self.paths(kinds).collect::<Vec<_>>();
+        let left_out = list(&[Found::Ignored, Found::Oversized, Found::Scratch]);
+        let renamed = renamed_among(copy, &left_out, &list(&[Found::Created]), &list(&[Found::Deleted]))?;
+        self.0.iter_mut().filter(|(path, _)| renamed.contains(path)).for_each(|(_, found)| *found = Found::Created);
         Ok(())
     }
 }

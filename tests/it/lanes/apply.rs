@@ -188,3 +188,15 @@ fn an_apply_that_is_stopped_halfway_loses_no_file_and_is_finished_by_the_next() 
         assert_eq!(bench.shell("LC_ALL=C ls -A | xargs"), ".git .grok-mcp.json Makefile calc.sh many");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_keeps_its_permissions_but_for_the_executable_bits_that_the_job_changed() {
+    let bench = Bench::new(&["private", "shared", "tool", "to-run", "to-read"].map(|name| (name, "1\n")));
+    bench.shell("echo own > old; chmod 600 private old; chmod 664 shared; chmod 750 tool to-read; chmod 640 to-run");
+    bench.commit("Modes");
+    let receipt = bench.ok_job("echo 2 | tee private shared tool; chmod +x to-run; chmod -x to-read; mv old new");
+    bench.apply(&receipt);
+    assert_eq!(bench.shell("stat -c %a private shared tool to-run to-read new | xargs"), "600 664 750 750 640 600");
+    assert_eq!(bench.read("private"), "2\n");
+}

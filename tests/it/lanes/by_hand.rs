@@ -29,6 +29,39 @@ fn work_that_is_left_in_the_stash_is_kept_and_named() {
 }
 
 #[test]
+fn commits_that_the_worker_leaves_behind_are_kept_and_named() {
+    let bench = Bench::new(&[("a", "a\n")]);
+    let work = "echo half > a; git commit -qam half; echo work > a; git commit -qam whole";
+    for (before, after) in [
+        ("git switch -c feat", "git switch main"),
+        ("git switch -c feat", "git switch main; git branch -D feat"),
+        ("git switch --detach", "git switch main"),
+        ("true", "git checkout HEAD~2"),
+        ("true", "git checkout HEAD~2 -- ."),
+        ("true", "git branch side; git reset --hard HEAD~2; git pack-refs --all"),
+    ] {
+        let receipt = expect(bench.job_with(&format!("{before}; {work}; {after}"), json!({})), "no_changes");
+        assert_mentions(&details(&receipt, "IGNORED_FILES_MOVED"), &["commit-", ".patch"]);
+        let apply = format!("git apply {}/commit-*.patch; cat a; git checkout -q a", bench.kept(&receipt).display());
+        assert_eq!(bench.shell(&apply), "work", "{after}");
+    }
+}
+
+#[test]
+fn commits_that_were_replaced_or_taken_in_raise_no_alarm() {
+    let bench = Bench::new(&[("a", "a\n"), ("b", "b\n"), ("c", "c\n")]);
+    let receipt = bench.ok_job(
+        "(set -e; save() { echo $2 > $1; git commit -qam $2 $3; }
+          save a one; save a two --amend; save a three; git reset --hard HEAD~; save a four; git reset --soft HEAD~
+          git commit -qm again; git switch -c picked; save b one; git switch main; save a five; git cherry-pick picked
+          save b two; git switch -c squashed; save c one; save c two; git switch main; git merge --squash squashed
+          git checkout HEAD~0; git switch main; touch worked)",
+    );
+    assert_eq!(receipt["changed_files"], json!(["a", "b", "c", "calc.sh", "worked"]));
+    assert_eq!(receipt["warnings"], Value::Null);
+}
+
+#[test]
 fn nothing_that_a_job_does_to_the_lanes_repository_lasts() {
     let bench = Bench::new(&[]);
     bench.configure(json!({"preset": "standard"}));

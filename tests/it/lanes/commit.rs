@@ -224,3 +224,38 @@ fn bytes_that_are_not_utf8_survive_the_edit_tool_or_the_job_is_not_ok() {
     assert_eq!(receipt["changed_files"], json!(["calc.sh"]));
     assert_mentions(&read(bench.kept(&receipt).join("app.ini")), &["th\u{fffd}s"]);
 }
+
+#[test]
+fn a_renamed_file_stays_tracked_though_it_is_large_or_ignored() {
+    let bench = Bench::new(&[("assets/sample.log", "1"), ("assets/edited.log", "2"), ("page", "3"), ("empty", "")]);
+    bench.shell(r"head -c 11000000 /dev/zero > assets/model.bin; printf '*.log\nout/\n' > .gitignore");
+    bench.commit("Assets");
+    let receipt = bench.ok_job(
+        "mv assets static; mv static/model.bin static/weights; echo more >> static/edited.log
+         mv page index; mkdir out; cp index out/page; rm empty; touch new.log",
+    );
+    let files = bench.files_on(text(&receipt, "branch")).join(" ");
+    assert!(files.ends_with("calc.sh index static/edited.log static/sample.log static/weights"), "{files}");
+    assert!(details(&receipt, "IGNORED_FILES_MOVED").ends_with(": new.log, out/page"), "{receipt:#}");
+}
+
+#[test]
+fn an_edit_changes_no_byte_unasked_after_an_append_or_a_rename_or_among_mixed_endings() {
+    let bench = Bench::new(&[("other.conf", "plain\n")]);
+    bench.shell(
+        r"printf 'caf\xe9\nsize=5\n' > appended; printf 'na\xefve\nsize=5\n' > m.txt; printf '\0\xff' > binary
+          printf 'a\r\nb\nsize=5\nc\n' | tee mixed > unified; printf '\xe0\r\n\xe9\nsize=5\nd\n' > both",
+    );
+    bench.commit("Settings");
+    let mut steps = vec![shell("mv m.txt m.conf; mv both moved; rm other.conf")];
+    steps.extend(["appended", "m.conf", "mixed", "moved"].map(|file| edit(file, "size=5", "size=6")));
+    steps.push(shell(
+        r"printf 'x=th\351\n' >> appended; printf '\0\xfe\xef\xbf\xbd' > binary
+          printf 'a\r\nb\r\nsize=5\r\nc\r\n' > unified",
+    ));
+    let check = r"printf 'caf\xe9\nsize=6\nx=th\xe9\n' | cmp - appended; printf 'na\xefve\nsize=6\n' | cmp - m.conf
+                  printf 'a\r\nb\nsize=6\nc\n' | cmp - mixed; printf '\xe0\r\n\xe9\nsize=6\nd\n' | cmp - moved
+                  printf 'a\r\nb\r\nsize=5\r\nc\r\n' | cmp - unified; printf '\0\xfe\xef\xbf\xbd' | cmp - binary
+                  git diff --quiet HEAD";
+    expect(bench.run(bench.task(steps, json!({"test_commands": [check]}))), "ok");
+}

@@ -47,6 +47,22 @@ fn jobs_follow_their_repository_and_not_its_path_nor_a_copy() {
 }
 
 #[test]
+fn a_copy_made_during_a_job_takes_over_no_job() {
+    let bench = Bench::new(&[]);
+    for (backup, count) in [("first", 1), ("second", 3)] {
+        let gate = Gate::new();
+        let running = bench.start([hold(&gate)]);
+        gate.wait_reached();
+        bench.shell(&format!("cp -a . ../{backup}"));
+        gate.release();
+        expect(bench.json(&["show", &running, "--wait"]), "no_changes");
+        assert_eq!(bench.at(backup).json(&["jobs"])["jobs"], json!([]));
+        assert_eq!(bench.json(&["jobs"])["jobs"].as_array().unwrap().len(), count);
+        bench.ok_job("");
+    }
+}
+
+#[test]
 fn work_is_saved_when_the_repository_moves_during_a_job() {
     let (bench, gate) = (Bench::new(&[]), Gate::new());
     let job = bench.start([shell("echo precious > work"), hold(&gate)]);

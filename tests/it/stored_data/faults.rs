@@ -78,7 +78,7 @@ fn a_locked_store_holds_up_no_reader_and_no_cancelling() {
 /// Runs a job with everything on one small disk, and cleans while something else keeps that disk full.
 const CLEAN_A_FULL_DISK: &str = r#"
 cp -a project "$DISK/project"; cd "$DISK/project"
-export GROK_DELEGATE_HOME="$DISK/state"
+mkdir "$DISK/tmp"; export GROK_DELEGATE_HOME="$DISK/state" TMPDIR="$DISK/tmp"
 field() { grep -o "\"$1\": *\"[a-z0-9]*\"" | head -1 | cut -d '"' -f 4; }
 fill() { ! cat /dev/zero >> "$DISK/zeros" 2> /dev/null; }
 job=$("$BRIDGE" --json run "Fix add" | field job_id)

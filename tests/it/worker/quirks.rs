@@ -137,3 +137,30 @@ fn git_works_for_the_worker_when_grok_filters_variables_by_name() {
     let seen = &world.model().last_request().texts("tool")[0];
     assert!(seen.contains("it's $((1 + 1))\n0\n") && seen.contains("no-push-from-a-lane"), "{seen}");
 }
+
+#[test]
+fn a_command_that_floods_its_log_stops_the_turn_and_leaves_no_log() {
+    flood_the_log("acp");
+}
+
+#[test]
+fn a_command_that_floods_its_log_stops_print_mode_too() {
+    flood_the_log("print");
+}
+
+fn flood_the_log(transport: &str) {
+    let (world, project) = world_with(transport);
+    // The flood has an end, so that a fault here cannot fill the disk.
+    let command = "yes $(seq -s - 200) | head -c 100000000; sleep 100";
+    let flood = tool("run_terminal_command", json!({"command": command, "description": "Flood", "timeout": 300_000}));
+    world.model().script("", [write("notes.txt", "half done"), flood]);
+
+    let receipt = project.run(json!({"objective": "Fix"}));
+
+    assert_eq!(codes(&receipt["reasons"])[0], "WORKER_ERROR", "{receipt:#}");
+    let detail = receipt["reasons"][0]["detail"].as_str().unwrap();
+    assert!(detail.contains("64 MiB") && detail.contains("yes $(seq"), "{detail}");
+    assert_eq!(project.read_on_branch(&receipt, "notes.txt"), "half done");
+    assert_eq!(world.folder("home/.grok/sessions").shell("find . -name '*.log' -size +1M"), "");
+    world.assert_no_process_is_left();
+}
