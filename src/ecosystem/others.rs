@@ -127,6 +127,12 @@ const USER_FILES: UserFiles = UserFiles {
     registries: &[
         RegistryFile { redirect: Redirect::File("NETRC"), ..RegistryFile::logins(&["$NETRC", "~/.netrc"]) },
         RegistryFile::logins(&["~/.git-credentials", "{config}/git/credentials", "~/.pub-cache/credentials.json"]),
+        RegistryFile::settings(
+            &["$MISE_GLOBAL_CONFIG_FILE", "$MISE_CONFIG_DIR/config.toml", "{config}/mise/config.toml"],
+            Redirect::File("MISE_GLOBAL_CONFIG_FILE"),
+            &[],
+        ),
+        RegistryFile::settings(&["{config}/mise/conf.d/*"], Redirect::Impossible, &[]),
         RegistryFile::settings(&["~/.hex/hex.config"], Redirect::Impossible, &["mix.exs"]),
         RegistryFile::settings(&["~/.cabal/config", "~/.stack/config.yaml"], Redirect::Impossible, &[".cabal"]),
     ],

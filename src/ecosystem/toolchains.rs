@@ -25,6 +25,16 @@ const PACKAGED: &[&str] = &["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 const SCRIPT_EXTENSIONS: &[&str] = &["cjs", "dll", "jar", "js", "mjs", "phar", "py", "pyz", "rb"];
 const SHIM_BYTES: u64 = 4096;
 
+/// The top of the user's project that `folder` is part of. What a project ignores, such as a toolchain that it has
+/// fetched, is no part of it. A repository around the whole of `home` is not a project.
+pub fn project_around(folder: &Path, home: &Path) -> Option<PathBuf> {
+    let top = folder.ancestors().take_while(|above| !home.starts_with(above)).find(|it| it.join(".git").exists())?;
+    let inner = folder.strip_prefix(top).ok()?;
+    let is_ignored = || git2::Repository::open(top).and_then(|it| it.is_path_ignored(inner)).unwrap_or(false);
+    let is_installed = SURE_SIGNS.iter().any(|name| top.join(name).exists());
+    (!is_installed && (top == folder || !is_ignored())).then(|| top.to_owned())
+}
+
 pub struct Toolchains {
     home: PathBuf,
     system: PathRules,
@@ -152,7 +162,8 @@ impl Toolchains {
 
     fn is_installation(&self, root: &Path) -> bool {
         let has = |names: &[&str]| names.iter().any(|name| root.join(name).exists());
-        !self.is_mixed(root) && (self.installations.contains(root) || has(SIGNS) && !has(&[".git"]) || has(SURE_SIGNS))
+        let has_libraries = || has(SIGNS) && project_around(root, &self.home).is_none();
+        !self.is_mixed(root) && (self.installations.contains(root) || has(SURE_SIGNS) || has_libraries())
     }
 
     fn is_mixed(&self, folder: &Path) -> bool {

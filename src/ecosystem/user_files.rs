@@ -1,7 +1,7 @@
 //! The files of the user's that an ecosystem's tools read. A job sees these, and little else of the home folder.
 //!
 //! A place is written as a path that starts with `~`, with a variable such as `$CARGO_HOME`, or with `{config}` or
-//! `{data}` for the folders in which the system keeps such files.
+//! `{data}` for the folders in which the system keeps such files. A `*` stands for each entry of a folder.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -82,7 +82,11 @@ pub(super) fn expand(place: &str, user: &UserFolders) -> Vec<PathBuf> {
         "{data}" => folders_for(user, "XDG_DATA_HOME", &[".local/share", "Library", APPLICATION_SUPPORT]),
         variable => in_variable(variable.trim_start_matches('$')),
     };
-    starts.into_iter().map(|start| if rest.is_empty() { start } else { start.join(rest) }).collect()
+    rest.split_terminator('/').fold(starts, |paths, part| match part {
+        "*" => paths.iter().flat_map(|folder| entries_where(folder, |_| true)).collect(),
+        ".." => paths.iter().filter_map(|path| path.parent()).map(Path::to_owned).collect(),
+        _ => paths.iter().map(|path| path.join(part)).collect(),
+    })
 }
 
 const APPLICATION_SUPPORT: &str = "Library/Application Support";

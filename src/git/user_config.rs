@@ -70,9 +70,29 @@ impl UserConfig {
 }
 
 impl Checkout {
+    fn own_config(&self, home: &Path) -> UserConfig {
+        UserConfig::of(vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")], home)
+    }
+
+    /// The configuration files of this repository and of its submodules.
+    pub fn config_files(&self, home: &Path) -> Vec<PathBuf> {
+        let (mut files, mut folders) = (self.own_config(home).files, vec![self.common_dir.join("modules")]);
+        while let Some(folder) = folders.pop() {
+            if folder.join("HEAD").is_file() {
+                files.push(folder.join("config"));
+                folders.push(folder.join("modules"));
+            } else {
+                // The name of a submodule may have several parts.
+                let inner = crate::fs::entries(&folder).filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+                folders.extend(inner.map(|entry| entry.path()));
+            }
+        }
+        files
+    }
+
     /// All that git reads for this repository besides the working tree and the user's own configuration.
     pub fn git_data(&self, home: &Path) -> Vec<PathBuf> {
-        let config = UserConfig::of(vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")], home);
+        let config = self.own_config(home);
         let objects = self.common_dir.join("objects");
         let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
         let borrowed = borrowed.lines().filter(|line| !line.is_empty()).map(|line| objects.join(line));

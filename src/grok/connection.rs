@@ -17,6 +17,7 @@ use tracing::subscriber::NoSubscriber;
 
 use super::child::{Frames, GrokProcess, Launch};
 use super::failure::{self, Halt};
+use super::login_guard;
 use super::update::{GrokUpdate, excerpt, text};
 use super::watch::{Input, Reply, Seen, TurnWatch};
 use crate::settings::ApprovalMode;
@@ -150,6 +151,9 @@ async fn serve(
 ///
 /// Grok asks for permission only where the user's approval mode or rules want a person's word, so the answer is no.
 fn answer(request: &UntypedMessage, responder: Responder, inputs: &SyncSender<Input>) -> Result<(), Error> {
+    if request.method == login_guard::METHOD {
+        return responder.respond(login_guard::answer(&request.params));
+    }
     if request.method != "session/request_permission" {
         return responder.respond_with_error(Error::method_not_found());
     }

@@ -11,7 +11,7 @@ use super::models::{Catalog, items};
 use super::tools::Toolset;
 use super::update::text;
 use super::watch::TurnWatch;
-use super::{Options, Session, tool_output};
+use super::{Options, Session, login_guard, tool_output};
 use crate::contract::{ReasonCode, Warning, WarningCode};
 use crate::settings::ApprovalMode;
 
@@ -80,6 +80,7 @@ impl Handshake<'_, '_> {
             "yoloMode": options.approval_mode == ApprovalMode::All,
             "autoMode": options.approval_mode == ApprovalMode::Auto,
             "startupHints": {"nonInteractive": true},
+            "x.ai/hooks": login_guard::registration(),
         });
         if let Some(hooks) = tool_output::hooks() {
             meta["agentProfile"]["hooks"] = hooks;

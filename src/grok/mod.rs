@@ -16,6 +16,7 @@ mod environment;
 mod failure;
 mod handshake;
 mod login;
+mod login_guard;
 mod models;
 mod options;
 mod print;

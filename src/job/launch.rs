@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::context::Run;
 use super::project_view::ProjectView;
-use super::{moved_variables, readable, registries, stand_in_home};
+use super::{moved_variables, readable, registries, stand_in_home, stray_credentials};
 use crate::contract::JobId;
 use crate::ecosystem::{self, Toolchains};
 use crate::git::UserConfig;
@@ -42,7 +42,9 @@ impl Run {
         let unmoved = [&*in_place, &self.settings.readable_paths].concat();
         let launcher = moved_variables::to_lane(launcher, &lane.relocation(), &self.home.user, &unmoved);
         let launcher = self.confined(launcher.with_env(variables), &lane.directory(), |confinement| {
+            let credentials = stray_credentials::in_places(&in_place, &self.home.user);
             confinement.set(Access::Read, in_place.into_iter().chain([lane.root().to_owned()]));
+            confinement.set(Access::Hidden, credentials);
             confinement.set(Access::Write, lane.writable());
             Ok(())
         })?;
@@ -107,10 +109,11 @@ impl Run {
         confinement.protect(off_limits.iter().chain([home]).cloned());
 
         let (search_path, git) = (variable("PATH"), UserConfig::load(home));
-        let tools = readable::of_tools(home, &search_path);
-        confinement.set(Access::Read, tools.readable.into_iter().filter(&mut is_outside));
+        let tools: Vec<_> = readable::of_tools(home, &search_path).into_iter().filter(&mut is_outside).collect();
+        let credentials = stray_credentials::in_places(&tools, home);
+        confinement.set(Access::Read, tools);
         let lanes = self.settings.lanes_parent.iter().map(|parent| self.spec.root.join(parent));
-        confinement.set(Access::Hidden, off_limits.iter().chain([home]).cloned().chain(lanes).chain(tools.hidden));
+        confinement.set(Access::Hidden, off_limits.iter().chain([home]).cloned().chain(lanes).chain(credentials));
         let settings = [registries::files(home), git.files, git.named, readable::version_files(&self.spec.root)];
         confinement
             .set(Access::Read, settings.into_iter().flatten().chain(readable::inherited(directory, &self.home.state)));

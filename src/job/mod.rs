@@ -29,6 +29,7 @@ mod report;
 mod request;
 mod spec;
 mod stand_in_home;
+mod stray_credentials;
 mod submit;
 mod supervisor;
 mod test_site;

@@ -7,31 +7,16 @@ use std::{env, fs};
 use crate::ecosystem::{self, Toolchains, UserFolders};
 use crate::secrets;
 
-pub(super) struct ToolFiles {
-    pub readable: Vec<PathBuf>,
-    /// Files among them that are named like credentials.
-    pub hidden: Vec<PathBuf>,
-}
-
-pub(super) fn of_tools(home: &Path, search_path: &OsStr) -> ToolFiles {
+pub(super) fn of_tools(home: &Path, search_path: &OsStr) -> Vec<PathBuf> {
     let mut toolchains = Toolchains::new(home);
     env::split_paths(search_path).for_each(|folder| toolchains.add_folder(&folder));
     let places = ecosystem::tool_places(&UserFolders::new(home));
     places.iter().for_each(|place| toolchains.add_installation(place));
 
-    let mut files = ToolFiles { readable: toolchains.into_paths(), hidden: Vec::new() };
-    for entry in places.iter().filter(|place| place.starts_with(home)).flat_map(fs::read_dir).flatten().flatten() {
-        let Ok(kind) = entry.file_type() else { continue };
-        // Certificates are named like keys, and tools cannot do without them.
-        let is_certificate = entry.path().extension().is_some_and(|extension| extension == "pem");
-        if !kind.is_dir() && !is_certificate && secrets::has_credential_name(entry.file_name().as_ref()) {
-            files.hidden.push(entry.path());
-        } else if kind.is_symlink() && entry.path().is_file() {
-            // People keep their settings in a repository, and link to them.
-            files.readable.push(entry.path());
-        }
-    }
-    files
+    // People keep their settings in a repository, and link to them.
+    let entries = places.iter().filter(|place| place.starts_with(home)).flat_map(fs::read_dir).flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|it| it.path());
+    toolchains.into_paths().into_iter().chain(links.filter(|link| link.is_file())).collect()
 }
 
 /// What tools look for in the folders above `directory`. Most of them fail on a file that they find and cannot read.
@@ -47,6 +32,7 @@ pub(super) fn version_files(root: &Path) -> Vec<PathBuf> {
 
 fn in_each<'a>(folders: impl Iterator<Item = &'a Path>, names: impl Iterator<Item = &'static str>) -> Vec<PathBuf> {
     let names: Vec<_> = names.collect();
-    let paths = folders.flat_map(|folder| names.iter().map(|name| folder.join(name)));
-    paths.filter(|path| path.exists() && !secrets::is_credential(Path::new(""), path)).collect()
+    let files = folders.flat_map(|folder| names.iter().map(move |name| (folder, Path::new(name))));
+    let files = files.filter(|(folder, name)| folder.join(name).exists() && !secrets::is_credential(folder, name));
+    files.map(|(folder, name)| folder.join(name)).collect()
 }

@@ -105,7 +105,14 @@ fn redirect(
 fn without_logins(settings: &str) -> String {
     static LOGIN_IN_ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"://[^/\s]*@").ok());
     let settings = LOGIN_IN_ADDRESS.as_ref().map(|login| login.replace_all(settings, "://")).unwrap_or_default();
-    let kept: String = settings.split_inclusive('\n').filter(|line| !settings_hold_secret(line)).collect();
+    let (mut kept, mut previous) = (String::new(), "");
+    for line in settings.split_inclusive('\n') {
+        // The name of a login may stand on the line before its value.
+        if !settings_hold_secret(line) && !settings_hold_secret(&format!("{previous}{line}")) {
+            kept.push_str(line);
+            previous = line;
+        }
+    }
     // A secret may span lines, as a private key does.
     if settings_hold_secret(&kept) || settings.contains("PRIVATE KEY") { String::new() } else { kept }
 }
@@ -121,8 +128,60 @@ mod tests {
             "[registries.own]\ncredential-provider = \"cargo:token\"\nindex = \"ssh://git@r.test/index\"\n",
             "always-auth=true\ninit-author-name=Someone\n",
             "[global]\nkeyring-provider = subprocess\n",
+            "BUNDLE_WITHOUT: \"development:test\"\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: \"https://r.test\"\n",
+            "<add key=\"own\" value=\"https://r.test\" /><add key=\"ClearTextPassword\" value=\"%TOKEN%\" />",
+            "credentials { password findProperty(\"repoPassword\") }\n",
+            "# https://forum.test/t/a-long-topic/123\n{username,<<\"me\">>}.\n",
         ] {
             assert!(!settings_hold_secret(settings), "{settings}");
+        }
+    }
+
+    #[test]
+    fn every_file_of_settings_gives_up_its_login_in_its_own_format() {
+        let formats: &[(&str, &[&str])] = &[
+            ("npmrc pnpm/rc", &["//r.test/:_authToken=made-up", "_auth=bWU6bWFkZQ=="]),
+            (
+                ".yarnrc.yml",
+                &["npmAuthToken: made-up", "npmAuthIdent: \"me:made-up\"", "\"//r.test/:_authToken\" \"made\""],
+            ),
+            (".bunfig.toml", &["[install.scopes]\nown = { url = \"https://r.test\", token = \"made-up\" }"]),
+            (
+                "pip.conf uv.toml go/env",
+                &["index-url = https://me:made-up@r.test/simple", "url = https://made-up:@r.test"],
+            ),
+            (".condarc", &["channels:\n  - https://conda.r.test/t/ma-de-up-1/own\n"]),
+            ("auth.toml", &["[http-basic.own]\npassword = \"made-up\"", "[pypi-token]\nown = \"made-up\""]),
+            ("config.toml conf.d/*", &["[registries.own]\ntoken = \"made-up\"", "[env]\nDB_PASSWORD = \"made-up\""]),
+            ("settings.xml", &["<password>made-up</password>", "<name>Private-Token</name>\n<value>made-up</value>"]),
+            ("gradle.properties", &["ownPassword=made-up"]),
+            (
+                "init.d/*",
+                &["credentials { username 'me'; password 'made-up' }", "url = uri(u); password = \"made-up\""],
+            ),
+            ("NuGet.Config", &["<add key=\"ClearTextPassword\" value=\"made-up\" />"]),
+            (
+                ".bundle/config",
+                &[
+                    "BUNDLE_GEMS__R__TEST: \"me:made-up\"",
+                    "BUNDLE_GEM__OWN__IO: \"made-up\"",
+                    "BUNDLE_HTTPS://GEMS__R__TEST/OWN/: \"me:made-up\"",
+                ],
+            ),
+            (".gemrc", &[":sources:\n- https://me:made-up@r.test/"]),
+            (
+                "hex.config",
+                &["{api_key,<<\"made-up\">>}.", "{'$repos',#{<<\"own\">> => #{auth_key => <<\"made-up\">>}}}."],
+            ),
+            (".cabal/config", &["username: me\npassword: made-up"]),
+        ];
+        for login in formats.iter().flat_map(|(_, logins)| *logins) {
+            assert!(settings_hold_secret(login) && !without_logins(login).contains("made"), "{login}");
+        }
+        let endings: Vec<_> = formats.iter().flat_map(|(endings, _)| endings.split(' ')).collect();
+        for file in known().filter(|file| file.has_settings) {
+            let has_sample = file.places.iter().any(|place| endings.iter().any(|ending| place.ends_with(ending)));
+            assert!(has_sample, "no sample for {:?}", file.places);
         }
     }
 
@@ -135,6 +194,8 @@ mod tests {
                 "[global]\nindex-url = https://r.test/simple\n",
             ),
             ("<server>\n<password>made-up-3</password>\n</server>\n", "<server>\n</server>\n"),
+            ("<name>Private-Token</name>\n<value>made-up-4</value>\n</a>", "<name>Private-Token</name>\n</a>"),
+            ("---\nBUNDLE_GEMS__R__TEST: \"me:made-up\"\nBUNDLE_JOBS: \"4\"\n", "---\nBUNDLE_JOBS: \"4\"\n"),
             ("//r.test/:_authToken=${NPM_TOKEN}\n", "//r.test/:_authToken=${NPM_TOKEN}\n"),
         ] {
             assert_eq!(without_logins(settings), copy);

@@ -3,7 +3,7 @@
 //! It has a link to each thing in the real home folder that the job may read, at the same place. All else that a tool
 //! looks for is missing, as it is for a new user, and the tool makes it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -37,17 +37,19 @@ impl Run {
 
         let mut real_paths = RealPaths::default();
         let rules = confinement.resolve_with(&mut real_paths);
-        let mut linked: Vec<&Path> = Vec::new();
+        let places = confinement.named_paths().filter_map(|path| {
+            let real = real_paths.of_existing(path)?;
+            Some((stand_in.place_of(path, &real).filter(|it| !it.as_os_str().is_empty())?, (path, real)))
+        });
+        let mut linked: Vec<PathBuf> = Vec::new();
         // A folder sorts before what is in it.
-        for path in confinement.named_paths().collect::<BTreeSet<_>>() {
-            let Some(real) = real_paths.of_existing(path) else { continue };
-            let Some(place) = stand_in.place_of(path, &real).filter(|it| !it.as_os_str().is_empty()) else { continue };
+        for (place, (path, real)) in places.collect::<BTreeMap<_, _>>() {
             let access = rules.access(&real);
-            if access != Access::Hidden && !linked.iter().any(|above| path.starts_with(above)) {
+            if access != Access::Hidden && !linked.iter().any(|above| place.starts_with(above)) {
                 let takes_state = access == Access::Read && path.is_dir() && is_for_state(&place);
                 let made = if takes_state { stand_in.link_entries(path, &place) } else { stand_in.link(path, &place) };
                 made.with_context(|| format!("cannot link {} into {}", path.display(), folder.display()))?;
-                linked.push(path);
+                linked.push(place);
             }
         }
 
@@ -100,7 +102,9 @@ impl<'a> StandIn<'a> {
     fn new(original: &Path, folder: &'a Path, off_limits: Vec<PathBuf>) -> Self {
         let moved = MOVABLE.iter().filter_map(|(name, place)| Some((PathBuf::from(env::var_os(name)?), *place)));
         let moved = moved.filter(|(path, _)| path.is_absolute() && !original.starts_with(path));
-        Self { folder, originals: moved.chain([(original.to_owned(), "")]).collect(), off_limits }
+        // What was found by following links is spelt with the real path, which differs if the folder is itself a link.
+        let whole = [(original.to_owned(), ""), (real_path(original), "")];
+        Self { folder, originals: moved.chain(whole).collect(), off_limits }
     }
 
     /// Where a path of the user's belongs, below the stand-in. `real` is that path with its links resolved.

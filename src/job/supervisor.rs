@@ -103,6 +103,8 @@ impl Run {
     fn carry_out(&self) -> Receipt {
         let mut receipt =
             Receipt { job_id: self.spec.id.clone(), warnings: self.spec.warnings.clone(), ..Receipt::default() };
+        let git_configs = self.spec.checkout.iter().flat_map(|checkout| checkout.config_files(&self.home.user));
+        git_configs.for_each(|file| crate::secrets::learn_git_config(&file));
         let steps = if self.spec.kind.writes() { pipeline::run } else { reading::run };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| steps(self, &mut receipt)));
         let outcome =

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::file_names::has_credential_name;
-use super::names::{SecretName, classify};
-use super::values::{is_plain, is_stand_in};
-use super::{known, shapes, variables};
+use super::values::is_plain;
+use super::{known, logins, shapes, variables};
 
 /// Whether the file at `path` below `top` is a credential: by its name, or for a secret near its start.
 ///
@@ -21,9 +20,10 @@ pub fn is_credential(top: &Path, path: &Path) -> bool {
 /// Whether a tool's settings, such as a registry's, hold a login. Any value under a secret name counts here, since
 /// such a file holds no code.
 pub fn settings_hold_secret(text: &str) -> bool {
-    let is_login = |(name, value): (&str, &str)| classify(name) > Some(SecretName::Doubtful) && !is_stand_in(value);
     // In `//host:4873/:_authToken=...` the port would pass for a value.
-    variables::settings(&text.replace("/:", "\n")).any(is_login) || !shapes::find(text.as_bytes()).is_empty()
+    variables::settings(&text.replace("/:", "\n")).any(|(name, value)| logins::is_login(name, value))
+        || logins::is_in_other_form(text)
+        || !shapes::find(text.as_bytes()).is_empty()
 }
 
 /// The same for a file of settings.

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use super::file_names::has_credential_name;
 use super::names::classify;
 use super::shapes;
-use super::values::is_plain;
+use super::values::{is_distinct_password, is_plain};
 use super::variables::{secret_parts, settings};
 
 /// How much of a file is searched. Credentials are small.
@@ -48,16 +48,18 @@ pub struct Origins {
     variables: Vec<String>,
     /// The top of a project, and a path below it.
     files: BTreeSet<(PathBuf, PathBuf)>,
+    git_configs: BTreeSet<PathBuf>,
 }
 
 impl Origins {
     pub fn learn(&self) {
         learn_variables(&self.variables);
         self.files.iter().for_each(|(top, path)| learn_file(top, path));
+        self.git_configs.iter().for_each(|file| learn_git_config(file));
     }
 }
 
-/// `None` if neither [`learn_variables`] nor [`learn_file`] has found a secret.
+/// `None` if this process has learned no secret beyond those that it started with.
 pub fn origins() -> Option<Origins> {
     Some(known().origins.clone()).filter(|origins| *origins != Origins::default())
 }
@@ -128,6 +130,25 @@ pub fn learn_file(top: &Path, path: &Path) {
         known.files.extend((is_credential && !templates.contains(&bytes)).then(|| Sha256::digest(&bytes).to_vec()));
         known.add(values);
     });
+}
+
+/// Learns the logins in a repository's configuration, which a job reads and `git remote -v` prints.
+pub fn learn_git_config(file: &Path) {
+    let bytes = opening(file);
+    let text = String::from_utf8_lossy(&bytes);
+    let has = |line: &str, word| line.to_ascii_lowercase().contains(word);
+    // The key that signs commits is named there by its public id.
+    let text: String = text.split_inclusive('\n').filter(|line| !has(line, "signingkey")).collect();
+    let headers = text.lines().filter(|line| has(line, "authorization:"));
+    let mut values: Vec<_> = headers.filter_map(|line| line.trim_end_matches(['"', ' ']).rsplit(' ').next()).collect();
+    values.extend(shapes::find(text.as_bytes()).into_iter().filter_map(|shape| text.get(shape.place)));
+    values.retain(|value| is_distinct_password(value));
+    if !values.is_empty() {
+        learn(|known| {
+            known.origins.git_configs.insert(file.to_owned());
+            known.add(values);
+        });
+    }
 }
 
 /// Where known values stand in `text`, in order and apart.

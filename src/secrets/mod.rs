@@ -10,6 +10,7 @@
 mod credentials;
 mod file_names;
 mod known;
+mod logins;
 mod names;
 mod private_keys;
 mod redaction;
@@ -18,8 +19,8 @@ mod values;
 mod variables;
 
 pub use credentials::{file_holds_login, is_credential, settings_hold_secret};
-pub use file_names::has_credential_name;
-pub use known::{Origins, is_copy_of_credential, learn_file, learn_variables, origins};
+pub use file_names::{has_credential_name, has_settings_name};
+pub use known::{Origins, is_copy_of_credential, learn_file, learn_git_config, learn_variables, origins};
 pub use redaction::{
     REDACTED, Redacting, find_secrets, known_values_in, redact, redact_known, redact_known_bytes, scrub_file, without,
 };

@@ -7,8 +7,8 @@ const DESCRIPTIONS: &str = "alg algorithm alias arn audience backend class cmd c
     sock store timeout ttl type uri url user username var version";
 
 /// The words that make `key` a credential. Alone it is as likely to be the key of a map or a cache.
-const KEY_QUALIFIERS: &str = "access account admin api app auth client deploy encryption license master private secret \
-    service signing subscription";
+const KEY_QUALIFIERS: &str = "access account admin api app auth client deploy encrypted encryption license master \
+    private read secret service signing subscription write";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SecretName {
@@ -45,7 +45,7 @@ pub(super) fn classify(name: &str) -> Option<SecretName> {
             } else {
                 SecretName::Doubtful
             })
-        } else if word == last && is_among(word, "auth authorization") {
+        } else if word == last && is_among(word, "auth authorization") || word == "auth" && last == "ident" {
             Some(SecretName::Token)
         } else {
             (word == last && is_among(word, "cookie jwt keys salt secrets webhook")).then_some(SecretName::Doubtful)

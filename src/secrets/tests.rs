@@ -208,3 +208,44 @@ fn a_stream_is_redacted_across_writes_colours_and_overlong_lines() {
 
     assert!(output == format!("\x1b[1mkept\x1b[0m\n{REDACTED}\n{}", many(REDACTED)).as_bytes());
 }
+
+#[test]
+fn a_password_among_the_words_of_a_variable_is_found() {
+    for (name, value) in [
+        ("PG_DSN", "host=db user=app password=correct-horse-battery"),
+        ("PG_DSN", "host=db password='correct-horse-battery' port=1"),
+        ("MYSQL_DSN", "app:correct-horse-battery@tcp(db:3306)/shop"),
+        ("JAVA_OPTS", "-Xmx1g -Ddb.password=correct-horse-battery -ea"),
+        ("TOOL_OPTS", "--password correct-horse-battery --fast"),
+        ("APP_JSON", r#"{"db": {"password": "correct-horse-battery"}}"#),
+        ("BUNDLE_GEMS__CONTRIBSYS__COM", "me:correct-horse-battery"),
+    ] {
+        assert!(is_secret_variable(name, value) && !is_withheld_from_tests(name), "{value}");
+        assert_eq!(variables::secret_parts(name, value, false)[0], "correct-horse-battery");
+    }
+    assert!(is_secret_variable("MYSQL_DSN", "app:pw@tcp(db:3306)/shop"));
+    for (name, value) in [
+        ("PG_DSN", "host=db user=app passfile=/a/b"),
+        ("JAVA_OPTS", "-Dtoken.enabled=yes -Dcache.key=users -Ddb.password=${DB}"),
+        ("PATH", "/opt/secret:node_modules/.bin:/opt/node@22/bin"),
+        ("Redis__Host", "cache:6379"),
+        ("BUNDLE_WITHOUT", "development:test"),
+        ("REMOTE", "git@r.test:me/app.git"),
+    ] {
+        assert!(!is_secret_variable(name, value), "{value}");
+    }
+}
+
+#[test]
+fn a_credential_is_known_at_any_depth_of_its_folder_and_as_a_backup() {
+    let credentials = "deploy/secrets/prod/db_password.txt secrets/prod/db.txt.bak .env-prod .env~ .envrc.local \
+        terraform.tfstate.backup terraform.tfstate.1700000000.backup credentials.toml.bak .npmrc.old id_rsa_old a.p12";
+    for path in credentials.split(' ') {
+        assert!(has_credential_name(path.as_ref()), "{path}");
+    }
+    let others = "src/secrets/vault/mod.rs src/secrets/mod.rs.bak secrets/Makefile .env-example .env.example.bak \
+        .environment notes.txt.bak docs/secrets";
+    for path in others.split(' ') {
+        assert!(!has_credential_name(path.as_ref()), "{path}");
+    }
+}

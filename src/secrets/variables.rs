@@ -12,13 +12,13 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::names::{SecretName, classify};
-use super::shapes;
 use super::values::{is_distinct_password, is_plain, is_stand_in};
+use super::{logins, shapes};
 use crate::contract::printable::pattern;
 
 /// Whether a variable must be kept from the worker, which would show it to the model.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
-    is_withheld_from_tests(name) || classify(name).is_some() || !shaped_parts(value).is_empty()
+    is_withheld_from_tests(name) || classify(name).is_some() || !login_parts(name, value).is_empty()
 }
 
 /// Whether a variable is kept from tests and set-up commands too. They need their database, and the bridge redacts
@@ -41,9 +41,11 @@ pub(super) fn secret_parts<'a>(name: &str, value: &'a str, is_declared: bool) ->
         Some(SecretName::Password) => is_distinct_password(part),
         _ => !is_stand_in(part) && !is_plain(part) && !part.starts_with("-----") && !Path::new(part).exists(),
     };
-    let mut parts = shaped_parts(value);
+    let mut parts = login_parts(name, value);
     // In `postgres://shop:shop@db/shop` the password is only the project's name.
-    parts.retain(|part| is_distinct_password(part) && !value.contains(&format!("//{part}:")));
+    parts.retain(|part| {
+        is_distinct_password(part) && !value.contains(&format!("//{part}:")) && !value.starts_with(&format!("{part}:"))
+    });
     if kind.is_some() || is_declared {
         // Line by line, since a diff or a log puts a prefix before each.
         parts.extend(value.lines().map(str::trim).filter(is_distinct));
@@ -51,12 +53,15 @@ pub(super) fn secret_parts<'a>(name: &str, value: &'a str, is_declared: bool) ->
     parts
 }
 
-fn shaped_parts(value: &str) -> Vec<&str> {
+/// The secrets that stand inside a value.
+fn login_parts<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut parts = logins::among_words(value);
+    parts.extend(value.splitn(2, ':').last().filter(|_| logins::is_login_to_host(name, value)));
     // Most values are too short for any shape, and the patterns take a moment to compile.
-    if value.len() < 12 {
-        return Vec::new();
+    if value.len() >= 12 {
+        parts.extend(shapes::find(value.as_bytes()).into_iter().filter_map(|shape| value.get(shape.place)));
     }
-    shapes::find(value.as_bytes()).into_iter().filter_map(|shape| value.get(shape.place)).collect()
+    parts
 }
 
 /// The names and values in a file of settings: dotenv, INI, TOML, YAML, JSON or XML.

@@ -81,7 +81,14 @@ const USER_FILES: UserFiles = UserFiles {
             &[".gradle", ".gradle.kts"],
         ),
         RegistryFile::settings(
-            &["~/.gradle/init.gradle", "~/.gradle/init.gradle.kts"],
+            &[
+                "~/.gradle/init.gradle",
+                "~/.gradle/init.gradle.kts",
+                "~/.gradle/init.d/*",
+                "$GRADLE_USER_HOME/init.gradle",
+                "$GRADLE_USER_HOME/init.gradle.kts",
+                "$GRADLE_USER_HOME/init.d/*",
+            ],
             Redirect::Impossible,
             &[".gradle", ".gradle.kts"],
         ),

@@ -104,6 +104,21 @@ const USER_FILES: UserFiles = UserFiles {
             Redirect::File("npm_config_userconfig"),
             &["yarn.lock"],
         ),
+        // What `npm config set --global` writes: for the Node that is in use, and for those that a manager keeps.
+        RegistryFile::settings(&["$PATH/../etc/npmrc"], Redirect::File("npm_config_globalconfig"), &[]),
+        RegistryFile::settings(
+            &[
+                "$NVM_DIR/versions/node/*/etc/npmrc",
+                "~/.nvm/versions/node/*/etc/npmrc",
+                "~/.nodenv/versions/*/etc/npmrc",
+                "~/.asdf/installs/nodejs/*/etc/npmrc",
+                "~/.volta/tools/image/node/*/etc/npmrc",
+                "{data}/fnm/node-versions/*/installation/etc/npmrc",
+                "{data}/mise/installs/node/*/etc/npmrc",
+            ],
+            Redirect::Impossible,
+            &[],
+        ),
         RegistryFile::settings(&["~/.yarnrc.yml", "~/.yarnrc"], Redirect::Impossible, &["yarn.lock"]),
         RegistryFile::settings(
             &["~/.bunfig.toml", "{config}/.bunfig.toml"],

@@ -136,3 +136,26 @@ fn the_accounts_connectors_are_not_even_asked_for() {
     assert_ok(&project.json(&["ask", "Send a mail"]));
     assert!(asked_for_connectors(), "Grok by itself does not ask either: {:?}", world.model().paths());
 }
+
+#[test]
+fn groks_own_file_tools_do_not_show_its_login() {
+    let world = World::new();
+    let (project, _login) = (world.project(fixtures::MAKE), world.log_in(5 * HOURS));
+    let home = world.home().join(".grok");
+    project.shell("ln -s ~/.grok/auth.json link");
+    let steps = [
+        read(&home.join("auth.json").display().to_string()),
+        read("~/.grok/auth.json"),
+        read("link"),
+        tool("grep", json!({"pattern": "refresh", "path": home})),
+        read("calc.sh"),
+    ];
+    world.model().script("", steps);
+
+    for command in ["run", "ask"] {
+        project.json(&[command, "Look"]);
+        let seen = world.model().last_request().body.to_string();
+        assert!(seen.contains("a - b") && !seen.contains("refresh-0"), "{command} showed the login, or no file");
+        assert!(seen.matches("login is not shown").count() >= 4, "{command}");
+    }
+}

@@ -198,6 +198,64 @@ fn toolchains_in_the_home_folder_work_and_what_lies_beside_them_stays_hidden() {
 }
 
 #[test]
+fn credentials_among_tools_and_neighbours_stay_hidden() {
+    let world = World::new();
+    let manifest = [("go.mod", "module app\nreplace helper => ../helper\n")];
+    let project = world.project(&[fixtures::MAKE, &manifest].concat());
+    world.repository("helper", &[("go.mod", "module helper\n"), (".gitignore", ".env\n"), ("a.key", "fixture works")]);
+    world.repository("home/mono", &[("api/lib/a.rb", "planted in a project")]);
+    install(&world, "home/mono/api/bin/rails", "true");
+    install(&world, "home/bin/tool", "echo tool works");
+    world.folder("home").shell("mkdir -p .local/bin; ln -s ~/mono/api/bin/rails .local/bin/shop");
+    add_to_path(&world, &["home/bin", "home/.local/bin"]);
+    world.set_env("PYTHONPATH", world.home().join("other"));
+    let by_name = "helper/.env home/mono/api/.env home/mono/api/config/master.key home/bin/.env home/other/backend/.env \
+        home/.npmrc.bak home/.cargo/credentials.toml.bak";
+    let mut paths = plant(&world, &by_name.split(' ').collect::<Vec<_>>());
+    for (path, content) in [
+        ("home/.m2/settings-work.xml", "<password>planted in settings</password>"),
+        ("home/.yarnrc.yml.old", "npmAuthToken: planted in a copy"),
+        ("home/.gradle/init.d/repo.gradle", "credentials { password 'planted in a script' }"),
+        ("home/.nvm/versions/node/v22.1.0/etc/npmrc", "//r.test/:_authToken=planted in a toolchain"),
+        ("home/.config/mise/config.toml", "[env]\nDB_PASSWORD = \"planted in a table\""),
+        ("home/.m2/toolchains.xml", "<a>settings works</a>"),
+        ("home/other/db.py", "password = ask # code works"),
+        ("home/other/defaults.env", "MODE=default works"),
+    ] {
+        paths.push(world.write(path, content).display().to_string());
+    }
+    paths.extend(["helper/a.key", "home/mono/api/lib/a.rb"].map(|it| world.root().join(it).display().to_string()));
+    let look = format!("tool; {}", cat(&paths));
+    world.model().script("", [shell(&look), fixtures::fix("calc.sh")]);
+
+    let receipt = project.run(json!({"objective": "Fix add", "test_commands": [look, "make check"]}));
+
+    assert_ok(&receipt);
+    for seen in [seen_by_model(&world), test_output(&project, &receipt)] {
+        assert_ran_and_saw_nothing(&seen);
+        for part in ["tool", "fixture", "settings", "code", "default"] {
+            assert!(seen.contains(&format!("{part} works")), "no {part} in {seen}");
+        }
+    }
+}
+
+#[test]
+fn shims_work_when_the_home_folder_is_a_link() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    world.write("home/sdk/foo/lib/data", "foo works");
+    install(&world, "home/sdk/foo/bin/foo", r#"cat "$HOME/sdk/foo/lib/data""#);
+    install(&world, "home/.local/bin/foo", r#"exec "$HOME/sdk/foo/bin/foo""#);
+    world.command("ln").args(["-s", "home", "linked"]).output().success();
+    world.set_env("HOME", world.root().join("linked"));
+    add_to_path(&world, &["linked/.local/bin"]);
+    world.model().script("", [shell("foo"), fixtures::fix("calc.sh")]);
+
+    assert_ok(&project.run(json!({"objective": "Fix add", "test_commands": ["foo", "make check"]})));
+    assert!(seen_by_model(&world).contains("foo works"), "{}", seen_by_model(&world));
+}
+
+#[test]
 fn registry_logins_serve_set_up_alone_and_the_registry_is_kept() {
     let world = World::new();
     let project = world.project(fixtures::CARGO);

@@ -200,3 +200,18 @@ fn a_password_that_the_project_has_committed_may_be_used_again() {
 
     assert_eq!((&receipt["status"], &receipt["changed_files"]), (&json!("ok"), &json!(["calc.sh", "ci.yml"])));
 }
+
+#[test]
+fn the_password_in_a_remotes_address_reaches_no_model() {
+    let world = World::new();
+    let project = world.project(fixtures::MAKE);
+    project.git(&["remote", "add", "origin", &format!("https://me:{OF_FILE}@r.test/app.git")]);
+    project.git(&["config", "http.extraHeader", &format!("AUTHORIZATION: basic {OF_VARIABLE}")]);
+    world.model().script("", [shell("git remote -v; git config --list")]);
+
+    for command in ["run", "ask"] {
+        project.json(&[command, "Look"]);
+        assert!(world.model().last_request().mentions("https://me:[REDACTED]@r.test"), "{command}");
+    }
+    assert_model_saw_none(&world);
+}
