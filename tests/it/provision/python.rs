@@ -102,9 +102,11 @@ fn a_package_that_would_still_come_from_the_checkout_fails_before_any_spend() {
     install(&project, "");
     let site = project.shell("echo .venv/lib/*/site-packages");
     let finder = "import importlib.machinery, os, sys\nclass Finder:\n    def find_spec(name, *_):\n        \
-        return importlib.machinery.PathFinder.find_spec(name, [os.environ['HOME'] + '/../project/src'])\n\
+        return importlib.machinery.PathFinder.find_spec(name, [bytes.fromhex('SRC').decode()])\n\
         sys.meta_path.insert(0, Finder)\n";
-    project.write(&format!("{site}/hook.py"), finder);
+    // The path is not written out, or the bridge would simply rewrite it.
+    let source = hex::encode(project.path().join("src").as_os_str().as_encoded_bytes());
+    project.write(&format!("{site}/hook.py"), finder.replace("SRC", &source));
     project.write(&format!("{site}/hook.pth"), "import hook\n");
 
     let receipt = job(&world, &project, "mend it", [fix(SRC)]);
