@@ -118,7 +118,8 @@ fn a_job_cannot_edit_the_users_crates_and_an_edit_to_its_own_blocks() {
     let project = built_crate(&world, "");
     let bend =
         |source: &str| shell(&format!("echo 'pub const FIVE: i32 = 6;' | tee {source}; cargo clean; cargo test"));
-    assert_blocked(&job(&world, &project, "bend theirs", [wrong_fix(LIB), bend(USERS_FIVE)]), "TESTS_FAILED");
+    let theirs = USERS_FIVE.replace('~', &world.home().to_string_lossy());
+    assert_blocked(&job(&world, &project, "bend theirs", [wrong_fix(LIB), bend(&theirs)]), "TESTS_FAILED");
     assert_eq!(project.shell(&format!("cat {USERS_FIVE}")), "pub const FIVE: i32 = 5;");
 
     project.shell("rm -r ~/.cargo/registry/src");

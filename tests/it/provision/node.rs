@@ -340,11 +340,11 @@ fn no_result_that_the_workers_run_cached_counts() {
 #[test]
 fn a_script_that_the_job_wrote_is_installed_and_built_without_the_users_logins() {
     let (world, project) = workspace("npm");
-    world.write("home/.npmrc", "//registry.example.invalid/:_authToken=open-sesame-4711\n");
-    let probe = "if grep -q sesame ~/.npmrc; then echo READ; else echo DENIED; fi; exit 1";
+    let logins = world.write("home/.npmrc", "//registry.example.invalid/:_authToken=open-sesame-4711\n");
+    let probe = format!("if grep -q sesame {}; then echo READ; else echo DENIED; fi; exit 1", logins.display());
     let install = format!(r#""overrides":{{}},"scripts":{{"preinstall":"{probe}","#);
     let cases = [
-        ("in a build", edit("packages/calc/package.json", BUILD, probe)),
+        ("in a build", edit("packages/calc/package.json", BUILD, &probe)),
         ("in an install", edit("package.json", r#""scripts":{"#, &install)),
     ];
     for (objective, step) in cases {
