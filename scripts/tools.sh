@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the tests need into target/tools. It needs no root, and installs nothing anywhere else.
+# Installs what the tests need into target/tools. It needs no root, and installs nothing anywhere else, with one
+# exception: run as root without micromamba, it has apt install the language runtimes that are missing.
 #
 #   scripts/tools.sh         everything
 #   scripts/tools.sh grok    only the Grok CLI
@@ -126,7 +127,13 @@ install_program() {
 
 # install_runtime PROGRAM CONDA_PACKAGE APT_PACKAGE BREW_PACKAGE: Debian's builds of these work only where apt puts them.
 install_runtime() {
-  command -v micromamba >/dev/null || require "$1" "$3" "$4"
+  if ! command -v "$1" >/dev/null && ! command -v micromamba >/dev/null; then
+    if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
+      apt-get update
+      xargs apt-get install --yes --no-install-recommends <<<"$3"
+    fi
+    require "$1" "$3" "$4"
+  fi
   install_program "$@"
 }
 

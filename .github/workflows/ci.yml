@@ -30,7 +30,7 @@ jobs:
           python-version: "3.12"
       - uses: Swatinem/rust-cache@v2
       - if: runner.os == 'macOS'
-        run: brew install git-lfs go sccache shellcheck
+        run: brew install cmake direnv git-lfs go mise sccache shellcheck
       - run: .ci/run
       - run: PWSH=$(command -v pwsh) cargo test --locked --test it -- --ignored powershell
 

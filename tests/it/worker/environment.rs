@@ -26,7 +26,7 @@ fn the_brief_gives_scope_and_tests_and_points_at_the_lane() {
     let brief = world.model().last_request().prompt();
     let in_lane = format!("Fix {}/calc.sh", receipt["worktree_path"].as_str().unwrap());
     for part in
-        [&in_lane, "- calc.sh", "- docs", "- vendor", "- make check", "12 responses", "AGENTS.md", "Do not commit"]
+        [&in_lane, "- calc.sh", "- docs", "- vendor", "- make check", "12 responses", "AGENTS.md", "Do not push"]
     {
         assert!(brief.contains(part), "no {part:?} in:\n{brief}");
     }
