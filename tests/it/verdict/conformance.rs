@@ -348,7 +348,10 @@ mod jvm {
     };
 
     fn with_build(files: &[(&str, &str)]) -> Job {
-        Job::prepare(&[SUBJECT.files[0], files], json!({}))
+        let job = Job::prepare(&[SUBJECT.files[0], files], json!({}));
+        // Java asks the system for the home folder, and would find the real one.
+        job.world.set_env("GRADLE_USER_HOME", job.world.home().join(".gradle"));
+        job
     }
 
     #[test]
