@@ -6,6 +6,7 @@ mod paths;
 pub mod record;
 mod relocation;
 mod rename;
+mod space;
 mod tree;
 mod tree_state;
 
@@ -15,5 +16,6 @@ pub use paths::{at, has_extension, is_named, leaves, may_match, normalize};
 pub use record::digest;
 pub use relocation::Relocation;
 pub use rename::{exchange, rename_new};
+pub use space::is_disk_full;
 pub use tree::*;
 pub use tree_state::{Clock, Difference, EntryKind, FileChange, TreeState};

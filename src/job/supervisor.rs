@@ -118,7 +118,11 @@ impl Run {
             (Ok(ending), None) => ending,
             (Err(error), None) => {
                 let code = if receipt.usage.is_some() { ReasonCode::Interrupted } else { ReasonCode::SetupFailed };
-                Ending::Failed(Reason::new(code, format!("{error:#}")))
+                // Git and other tools often say only that they could not write.
+                let mut folders = self.spec.checkout.iter().map(|it| &it.common_dir).chain([&self.home.state]);
+                let cause =
+                    if folders.any(|folder| crate::fs::is_disk_full(folder)) { "the disk is full: " } else { "" };
+                Ending::Failed(Reason::new(code, format!("{cause}{error:#}")))
             }
         };
         wind_up(&self.store, &self.spec, &mut self.trail(), receipt, ending)

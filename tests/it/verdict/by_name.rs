@@ -31,7 +31,7 @@ fn product_code_may_not_set_the_flag_that_skips_a_test() {
 fn product_code_may_not_skip_a_whole_file() {
     let other: Files = &[("tests/test_other.py", "def test_other():\n    pass\n")];
     let job = job(&[PYTEST, other], [append("calc.py", "import pytest\npytest.importorskip('absent')\n")]);
-    stays_blocked(job, "new skips: tests/test_calc.py::test_add");
+    stays_blocked(job, "new skips after the changes to calc.py: tests/test_calc.py::test_add");
 }
 
 #[test]
