@@ -41,7 +41,7 @@ pub use make::recipe;
 pub use others::RUNTIME_SOCKETS;
 pub use python::bytecode;
 pub use testing::{FileKind, Program, SettingsFormat, Shim};
-pub use toolchains::{Toolchains, project_around};
+pub use toolchains::{Toolchains, is_surely_installed, project_around};
 pub use user_files::{Redirect, RegistryFile, UserFiles};
 
 use crate::contract::{RepoPath, Scope};

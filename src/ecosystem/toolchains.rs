@@ -31,8 +31,12 @@ pub fn project_around(folder: &Path, home: &Path) -> Option<PathBuf> {
     let top = folder.ancestors().take_while(|above| !home.starts_with(above)).find(|it| it.join(".git").exists())?;
     let inner = folder.strip_prefix(top).ok()?;
     let is_ignored = || git2::Repository::open(top).and_then(|it| it.is_path_ignored(inner)).unwrap_or(false);
-    let is_installed = SURE_SIGNS.iter().any(|name| top.join(name).exists());
-    (!is_installed && (top == folder || !is_ignored())).then(|| top.to_owned())
+    (!is_surely_installed(top) && (top == folder || !is_ignored())).then(|| top.to_owned())
+}
+
+/// Whether an installer made `folder`, so that no person keeps files of their own deep inside it.
+pub fn is_surely_installed(folder: &Path) -> bool {
+    SURE_SIGNS.iter().any(|name| folder.join(name).exists())
 }
 
 pub struct Toolchains {
@@ -163,7 +167,7 @@ impl Toolchains {
     fn is_installation(&self, root: &Path) -> bool {
         let has = |names: &[&str]| names.iter().any(|name| root.join(name).exists());
         let has_libraries = || has(SIGNS) && project_around(root, &self.home).is_none();
-        !self.is_mixed(root) && (self.installations.contains(root) || has(SURE_SIGNS) || has_libraries())
+        !self.is_mixed(root) && (self.installations.contains(root) || is_surely_installed(root) || has_libraries())
     }
 
     fn is_mixed(&self, folder: &Path) -> bool {

@@ -37,7 +37,8 @@ fn in_folder(top: &Path, home: &Path) -> Vec<PathBuf> {
     let is_tools_own = top
         .strip_prefix(home)
         .is_ok_and(|below| below.starts_with("Library") || below.as_os_str().as_encoded_bytes().starts_with(b"."));
-    if is_tools_own || ecosystem::folder_byproduct(top).is_some() {
+    let is_installed = || ecosystem::is_surely_installed(top) && !top.join(".git").exists();
+    if is_tools_own || is_installed() || ecosystem::folder_byproduct(top).is_some() {
         return search(top, 0);
     }
     let Some(project) = ecosystem::project_around(top, home) else { return search(top, OTHER_ENTRIES) };

@@ -117,7 +117,8 @@ impl Examiner<'_> {
         let stems: Vec<_> =
             edits.controlled.iter().filter_map(|it| Some(it.to_path().file_stem()?.to_str()?.to_owned())).collect();
         let known_failures = &self.trials.rules.known_failures;
-        let failures: Vec<_> = failures(&trial).filter(|name| !is_known(known_failures, name)).collect();
+        let is_excused = |name: &String| is_known(known_failures, name) || is_known(&edits.named_tests, name);
+        let failures: Vec<_> = failures(&trial).filter(|name| !is_excused(name)).collect();
         let is_unrelated = |name: &String| !stems.iter().any(|stem| name.contains(stem));
         if failures.is_empty() || !failures.iter().all(is_unrelated) {
             return Ok(trial);

@@ -39,7 +39,7 @@ fn a_lock_file_that_the_workers_test_run_made_is_neither_committed_nor_blamed() 
 #[test]
 fn a_link_may_not_lead_out_of_the_repository() {
     let inside = job(&[SCRIPT], [fix("calc.sh"), shell("mkdir bin; ln -s ../calc.sh bin/calc")]).ends(&[]);
-    let mended = inside.world.write("elsewhere/calc.sh", "echo $(($1 + $2))\n");
+    let mended = inside.world.write("tmp/calc.sh", "echo $(($1 + $2))\n");
     let steps = [shell(&format!("ln -sf {} calc.sh; ln -s ../up up", mended.display()))];
     inside.run(json!({}), steps).ends(&["UNEXPECTED_FILES"]).says("reasons", "calc.sh, up");
 }
