@@ -73,6 +73,12 @@ fn search(top: &Path, most: usize) -> Vec<PathBuf> {
     found
 }
 
+/// Some tools that log in to a registry are configured in the language of their builds.
+fn is_script_of_a_registry_client(name: &Path) -> bool {
+    let mut endings = ecosystem::user_files().flat_map(|files| files.registries).flat_map(|it| it.needed_by_tests_with);
+    endings.any(|ending| name.to_string_lossy().ends_with(ending))
+}
+
 /// `name` starts at the folder that is searched.
 fn is_credential(file: &Path, name: &Path, is_read: bool) -> bool {
     let is_small = || file.metadata().is_ok_and(|it| it.is_file() && it.len() <= SETTINGS_BYTES);
@@ -83,7 +89,7 @@ fn is_credential(file: &Path, name: &Path, is_read: bool) -> bool {
         _ if secrets::has_credential_name(name) => true,
         _ => {
             is_read
-                && secrets::has_settings_name(name)
+                && (secrets::has_settings_name(name) || is_script_of_a_registry_client(name))
                 && is_small()
                 && crate::process::find_program(file).is_none()
                 && !ecosystem::is_declaration(&name.to_string_lossy())

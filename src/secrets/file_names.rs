@@ -19,9 +19,9 @@ const BACKUP_ENDINGS: &str = "backup bak bkp copy old orig prev save saved swp t
 /// A folder of this name may also be a module, so only the data files in it count.
 const FOLDERS: &str = "secrets .secrets credentials .credentials";
 const DATA_EXTENSIONS: &str = "cfg conf ini json properties toml txt yaml yml";
-const NOT_DATA: &str = "dockerfile license makefile readme";
+const NOT_DATA: &str = "license readme";
 /// Those of settings that may also be a program, or a project's build.
-const SETTINGS_EXTENSIONS: &str = "config gradle kts xml";
+const SETTINGS_EXTENSIONS: &str = "config xml";
 
 /// Whether a file's name alone marks it as a credential. `path` starts at the top of the project.
 pub fn has_credential_name(path: &Path) -> bool {
@@ -31,10 +31,16 @@ pub fn has_credential_name(path: &Path) -> bool {
     let (name, [names, templates]) = (original_name(path), &*GLOBS);
     let is_data = match extension(&name) {
         Some(extension) => is_among(extension, DATA_EXTENSIONS),
-        None => !name.starts_with('.') && !is_among(&name, NOT_DATA),
+        None => !name.starts_with('.') && !is_among(&name, NOT_DATA) && !is_build_file(path),
     };
     let is_in_folder = || path.iter().rev().skip(1).any(|it| is_among(&it.to_string_lossy().to_lowercase(), FOLDERS));
     (names.is_match(&name) || is_data && is_in_folder()) && !templates.is_match(&name)
+}
+
+/// Build tools name theirs with a capital, as in `Dockerfile`. A `keyfile` is none.
+fn is_build_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(char::is_uppercase) && name.ends_with("file")
 }
 
 /// Whether a file is named as a tool's settings are, and not as its code is.
